@@ -46,14 +46,14 @@ def _invented_words(random: Random, count: int) -> pl.Series:
     return pl.Series(["".join(stem[:length]) + ending for stem, length, ending in words])
 
 
-def _nulls(share: float, make: Maker) -> Maker:
+def nulls(share: float, make: Maker) -> Maker:
     def with_nulls(random: Random, rows: int) -> pl.Series:
         return make(random, rows).scatter(np.flatnonzero(random.random(rows) < share), None)
 
     return with_nulls
 
 
-def _serial(_: Random, rows: int) -> pl.Series:
+def serial(_: Random, rows: int) -> pl.Series:
     return pl.Series(np.arange(1, rows + 1))
 
 
@@ -61,7 +61,7 @@ def _uniform(low: int, high: int) -> Maker:
     return lambda random, rows: pl.Series(random.integers(low, high + 1, rows))
 
 
-def _counts(mean: float) -> Maker:
+def counts(mean: float) -> Maker:
     """Mostly small, with a long tail."""
     return lambda random, rows: pl.Series(random.geometric(1 / (mean + 1), rows) - 1)
 
@@ -84,7 +84,7 @@ def _in_runs(length: int, make: Maker) -> Maker:
     return repeated
 
 
-def _doubles(low: float, high: float, digits: int) -> Maker:
+def doubles(low: float, high: float, digits: int) -> Maker:
     return lambda random, rows: pl.Series(random.uniform(low, high, rows).round(digits))
 
 
@@ -92,16 +92,16 @@ def _probabilities(random: Random, rows: int) -> pl.Series:
     return pl.Series(random.beta(2, 3, rows))
 
 
-def _money(random: Random, rows: int) -> pl.Series:
+def money(random: Random, rows: int) -> pl.Series:
     cents = pl.Series(random.lognormal(8, 1.5, rows).astype(np.int64))
     return (cents.cast(pl.Decimal(20, 2)) / 100).cast(pl.Decimal(12, 2))
 
 
-def _flags(random: Random, rows: int) -> pl.Series:
+def flags(random: Random, rows: int) -> pl.Series:
     return pl.Series(random.random(rows) < random.uniform(0.02, 0.5))
 
 
-def _dates(random: Random, rows: int) -> pl.Series:
+def dates(random: Random, rows: int) -> pl.Series:
     return pl.Series(_YEAR_2020_DAYS + random.integers(0, 1826, rows)).cast(pl.Date)
 
 
@@ -111,34 +111,34 @@ def _arrivals(random: Random, rows: int) -> pl.Series:
     return pl.Series(_YEAR_2020_MICROS + millis * 1000).cast(pl.Datetime("us"))
 
 
-def _moments(random: Random, rows: int) -> pl.Series:
+def moments(random: Random, rows: int) -> pl.Series:
     """In no order, to the second."""
     seconds = random.integers(0, 1826 * 86_400, rows)
     return pl.Series(_YEAR_2020_MICROS + seconds * 10**6).cast(pl.Datetime("us"))
 
 
-def _labels(choices: int) -> Maker:
-    def labels(random: Random, rows: int) -> pl.Series:
+def labels(choices: int) -> Maker:
+    def picked(random: Random, rows: int) -> pl.Series:
         return _invented_words(random, choices).gather(_zipf(random, choices, rows))
 
-    return labels
+    return picked
 
 
-def _codes(random: Random, rows: int) -> pl.Series:
+def codes(random: Random, rows: int) -> pl.Series:
     """Nearly all distinct."""
     return pl.Series([f"K{code:09X}" for code in random.integers(0, 16**9, rows)])
 
 
-def _emails(random: Random, rows: int) -> pl.Series:
-    user = _labels(5_000)(random, rows) + "." + _labels(20_000)(random, rows)
-    return user + "@" + _labels(300)(random, rows) + ".example"
+def emails(random: Random, rows: int) -> pl.Series:
+    user = labels(5_000)(random, rows) + "." + labels(20_000)(random, rows)
+    return user + "@" + labels(300)(random, rows) + ".example"
 
 
-def _prose(mean_words: int) -> Maker:
+def prose(mean_words: int) -> Maker:
     """Sentences over a Zipf vocabulary, with commas and now and then a quotation or line break."""
     marks = {" ": 0.8715, ", ": 0.06, ". ": 0.06, "? ": 0.005, ".\n": 0.002, ' "': 0.0015}
 
-    def prose(random: Random, rows: int) -> pl.Series:
+    def texts(random: Random, rows: int) -> pl.Series:
         words = pl.concat([pl.Series(_COMMON_WORDS.split()), _invented_words(random, 30_000)])
         lengths = 3 + random.gamma(2, (mean_words - 3) / 2, rows).astype(np.int64)
         count = int(lengths.sum())
@@ -155,69 +155,69 @@ def _prose(mean_words: int) -> Maker:
         sentences = pl.DataFrame({"row": row, "token": tokens}).group_by("row", maintain_order=True)
         return sentences.agg(pl.col("token").str.join())["token"]
 
-    return prose
+    return texts
 
 
 # Visits to a shop's site.
 INTS: Recipe = (
-    ("id", "bigint", _serial),
+    ("id", "bigint", serial),
     ("site", "smallint", _in_runs(400, _popular(300))),
     ("visitor", "int", _in_runs(4, _uniform(1, 2_000_000))),
     ("hour", "tinyint", _in_runs(5_000, _uniform(0, 23))),
-    ("country", "smallint", _nulls(0.02, _in_runs(4, _popular(200)))),
+    ("country", "smallint", nulls(0.02, _in_runs(4, _popular(200)))),
     ("device", "tinyint", _in_runs(4, _popular(5))),
-    ("age", "tinyint", _nulls(0.35, _in_runs(4, _uniform(16, 90)))),
+    ("age", "tinyint", nulls(0.35, _in_runs(4, _uniform(16, 90)))),
     ("page", "int", _popular(20_000)),
-    ("campaign", "int", _nulls(0.7, _popular(900))),
+    ("campaign", "int", nulls(0.7, _popular(900))),
     ("status", "smallint", _in_runs(60, _uniform(200, 206))),
-    ("latency_ms", "int", _nulls(0.01, _counts(120))),
-    ("seconds", "int", _nulls(0.1, _counts(35))),
-    ("scroll_percent", "tinyint", _nulls(0.2, _uniform(0, 100))),
-    ("clicks", "int", _counts(2)),
-    ("searches", "int", _nulls(0.05, _counts(0.4))),
-    ("items_seen", "int", _nulls(0.05, _counts(6))),
-    ("items_added", "int", _nulls(0.05, _counts(0.2))),
-    ("errors", "int", _counts(0.01)),
-    ("rating", "tinyint", _nulls(0.93, _uniform(1, 5))),
-    ("discount", "smallint", _nulls(0.6, _counts(8))),
-    ("rank_change", "int", _nulls(0.15, _bell(0, 12))),
-    ("temperature", "smallint", _nulls(0.03, _in_runs(4, _bell(12, 9)))),
-    ("variant", "tinyint", _nulls(0.5, _uniform(0, 3))),
+    ("latency_ms", "int", nulls(0.01, counts(120))),
+    ("seconds", "int", nulls(0.1, counts(35))),
+    ("scroll_percent", "tinyint", nulls(0.2, _uniform(0, 100))),
+    ("clicks", "int", counts(2)),
+    ("searches", "int", nulls(0.05, counts(0.4))),
+    ("items_seen", "int", nulls(0.05, counts(6))),
+    ("items_added", "int", nulls(0.05, counts(0.2))),
+    ("errors", "int", counts(0.01)),
+    ("rating", "tinyint", nulls(0.93, _uniform(1, 5))),
+    ("discount", "smallint", nulls(0.6, counts(8))),
+    ("rank_change", "int", nulls(0.15, _bell(0, 12))),
+    ("temperature", "smallint", nulls(0.03, _in_runs(4, _bell(12, 9)))),
+    ("variant", "tinyint", nulls(0.5, _uniform(0, 3))),
     ("returning", "tinyint", _in_runs(4, _uniform(0, 1))),
 )
 
 # Support tickets.
 STRINGS: Recipe = (
-    ("id", "bigint", _serial),
+    ("id", "bigint", serial),
     ("created_at", "timestamp", _arrivals),
-    ("closed_at", "timestamp", _nulls(0.2, _moments)),
-    ("author", "string", _emails),
-    ("category", "string", _labels(40)),
-    ("title", "string", _prose(8)),
-    ("body", "string", _prose(55)),
-    ("reply", "string", _nulls(0.6, _prose(30))),
-    ("latitude", "double", _nulls(0.1, _doubles(-60, 70, 6))),
-    ("longitude", "double", _nulls(0.1, _doubles(-180, 180, 6))),
+    ("closed_at", "timestamp", nulls(0.2, moments)),
+    ("author", "string", emails),
+    ("category", "string", labels(40)),
+    ("title", "string", prose(8)),
+    ("body", "string", prose(55)),
+    ("reply", "string", nulls(0.6, prose(30))),
+    ("latitude", "double", nulls(0.1, doubles(-60, 70, 6))),
+    ("longitude", "double", nulls(0.1, doubles(-180, 180, 6))),
     ("score", "double", _probabilities),
 )
 
-_FEATURES: Recipe = (
-    ("count", "int", _counts(20)),
-    ("amount", "decimal(12,2)", _nulls(0.1, _money)),
-    ("segment", "string", _labels(12)),
-    ("ratio", "double", _nulls(0.05, _doubles(0, 100, 4))),
-    ("flag", "boolean", _flags),
-    ("day", "date", _nulls(0.3, _dates)),
-    ("level", "smallint", _nulls(0.2, _uniform(0, 9))),
-    ("place", "string", _nulls(0.15, _labels(2_000))),
+FEATURES: Recipe = (
+    ("count", "int", counts(20)),
+    ("amount", "decimal(12,2)", nulls(0.1, money)),
+    ("segment", "string", labels(12)),
+    ("ratio", "double", nulls(0.05, doubles(0, 100, 4))),
+    ("flag", "boolean", flags),
+    ("day", "date", nulls(0.3, dates)),
+    ("level", "smallint", nulls(0.2, _uniform(0, 9))),
+    ("place", "string", nulls(0.15, labels(2_000))),
     ("total", "bigint", _uniform(0, 50_000_000)),
-    ("rare", "int", _nulls(0.95, _counts(300))),
-    ("seen_at", "timestamp", _nulls(0.5, _moments)),
-    ("code", "string", _nulls(0.4, _codes)),
+    ("rare", "int", nulls(0.95, counts(300))),
+    ("seen_at", "timestamp", nulls(0.5, moments)),
+    ("code", "string", nulls(0.4, codes)),
 )
 
 # A table of customer features: a key and 396 columns.
 WIDE: Recipe = (
-    ("id", "bigint", _serial),
-    *((f"{name}_{group}", kind, make) for group in range(33) for name, kind, make in _FEATURES),
+    ("id", "bigint", serial),
+    *((f"{name}_{group}", kind, make) for group in range(33) for name, kind, make in FEATURES),
 )

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
-from pyarrow import csv, orc, parquet
+from pyarrow import csv, feather, orc, parquet
 
 from harness.peers.types import arrow_schema
 from harness.shapes import Shape
@@ -27,6 +27,19 @@ def convert(shape: Shape, source: Path, target: Path, codec: str, dictionaries: 
     )
     settings = {"dictionary_key_size_threshold": 0.8} if dictionaries else {"batch_size": 16_384}
     orc.write_table(table, target, compression=codec, **settings)
+
+
+def write(table: pa.Table, path: Path) -> None:
+    """Writes the format that the name asks for, with snappy where it has that."""
+    match path.suffix:
+        case ".orc":
+            orc.write_table(table, path, compression="snappy", batch_size=16_384)
+        case ".parquet":
+            parquet.write_table(table, path)
+        case ".arrow":
+            feather.write_feather(table, path, compression="uncompressed")
+        case _:
+            csv.write_csv(table, path)
 
 
 def scan(path: Path) -> int:

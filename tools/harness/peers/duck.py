@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -14,6 +15,11 @@ def connection() -> duckdb.DuckDBPyConnection:
     database = duckdb.connect(config={"autoinstall_known_extensions": False})
     database.execute("SET enable_progress_bar = false")
     return database
+
+
+def fetch(sql: str) -> list[tuple[Any, ...]]:
+    """The rows of a query."""
+    return connection().execute(sql).fetchall()
 
 
 def convert(shape: Shape, source: Path, target: Path, codec: str) -> None:
@@ -30,4 +36,4 @@ def convert(shape: Shape, source: Path, target: Path, codec: str) -> None:
 def scan(path: Path) -> int:
     """Decodes a Parquet file and counts the rows."""
     sql = f"SELECT count(*), any_value(COLUMNS(*)) FROM '{path}'"
-    return int(connection().execute(sql).fetchall()[0][0])
+    return int(fetch(sql)[0][0])
