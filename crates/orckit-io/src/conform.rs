@@ -7,9 +7,15 @@ use arrow_array::types::{Decimal64Type, Decimal128Type};
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, make_array};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field, FieldRef, SchemaRef, TimeUnit};
+pub use orckit_core::batch_bytes;
 use orckit_core::timestamp::{self, Misfit};
+use orckit_core::views::from_views;
+use rayon::prelude::*;
 
 use crate::error::{Error, Result};
+
+/// Fewer values are not worth another thread.
+const VALUES_PER_TASK: usize = 20_000;
 
 /// The fields directly inside a nested type.
 pub(crate) fn children(data_type: &DataType) -> Vec<&FieldRef> {
@@ -66,8 +72,10 @@ pub(crate) fn conform_batch(
     schema: &SchemaRef,
     truncate: bool,
 ) -> Result<RecordBatch> {
-    let columns = batch.columns().iter().zip(schema.fields());
-    let columns = columns.map(|(array, field)| conform(array, field, truncate));
+    let columns = batch.columns().par_iter().zip(&schema.fields()[..]);
+    let columns = columns
+        .with_min_len(VALUES_PER_TASK / batch.num_rows().max(1))
+        .map(|(array, field)| conform(array, field, truncate));
     new_batch(schema, columns.collect::<Result<_>>()?, batch.num_rows())
 }
 
@@ -123,13 +131,10 @@ fn convert(array: &ArrayRef, to: &DataType, column: &str, truncate: bool) -> Res
         let wide = array.as_primitive::<Decimal64Type>().unary::<_, Decimal128Type>(i128::from);
         return Ok(Arc::new(wide.with_data_type(to.clone())));
     }
+    if let (Some(views), DataType::Utf8) = (array.as_string_view_opt(), to)
+        && let Some(strings) = from_views(views)
+    {
+        return Ok(Arc::new(strings));
+    }
     Ok(cast_with_options(array, to, &CastOptions { safe: false, ..Default::default() })?)
-}
-
-/// The bytes that the rows of `batch` take, leaving out spare room and what slicing cut off.
-pub fn batch_bytes(batch: &RecordBatch) -> usize {
-    let bytes = |array: &ArrayRef| {
-        array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_buffer_memory_size())
-    };
-    batch.columns().iter().map(bytes).sum()
 }

@@ -11,11 +11,12 @@ use arrow_buffer::{
 };
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
+use orckit_core::views::join_views;
 use orckit_core::{Layout, Type, timestamp};
 
 use crate::encoding::mask::compact;
 use crate::error::misfit;
-use crate::{Result, bloom, limits};
+use crate::{Error, Result, bloom, limits};
 
 pub struct Unpacked {
     pub rows: usize,
@@ -83,41 +84,21 @@ impl Strings {
             data.resize(data.len() + padding, b' ');
             offsets.push(data.len() as i32);
         }
-        check_total(data.len())?;
+        if data.len() > limits::TEXT_BYTES {
+            return Err(too_much_text());
+        }
         Ok(Self { offsets: offsets.into(), data: data.into() })
     }
 
     /// Copies the strings that Arrow `views` stand for.
     pub fn from_views(views: &[u128], buffers: &[Buffer]) -> Result<Self> {
-        let total = check_total(views.iter().map(|&view| view as u32 as usize).sum())?;
-        // Copying a fixed size is faster than copying just enough; the next string overwrites the rest.
-        const PIECE: usize = 64;
-        let (mut data, mut offsets) = (vec![0; total + PIECE], vec![0; views.len() + 1]);
-        let mut end = 0;
-        for (&view, offset) in views.iter().zip(&mut offsets[1..]) {
-            let (len, room) = (view as u32 as usize, &mut data[end..]);
-            if len <= 12 {
-                room[..16].copy_from_slice(&(view >> 32).to_le_bytes());
-            } else {
-                let from = &buffers[(view >> 64) as u32 as usize][(view >> 96) as usize..];
-                match from.first_chunk::<PIECE>() {
-                    Some(piece) if len <= PIECE => room[..PIECE].copy_from_slice(piece),
-                    _ => room[..len].copy_from_slice(&from[..len]),
-                }
-            }
-            end += len;
-            *offset = end as i32;
-        }
-        data.truncate(total);
+        let (offsets, data) = join_views(views, buffers).ok_or_else(too_much_text)?;
         Ok(Self { offsets: offsets.into(), data: data.into() })
     }
 }
 
-fn check_total(bytes: usize) -> Result<usize> {
-    match bytes <= limits::TEXT_BYTES {
-        true => Ok(bytes),
-        false => Err(misfit("the strings of one batch come to more than 2 GiB")),
-    }
+fn too_much_text() -> Error {
+    misfit("the strings of one batch come to more than 2 GiB")
 }
 
 impl Unpacked {
@@ -301,7 +282,8 @@ fn lengths(
             None => elements,
         });
     }
-    Ok(Values::Int64(
-        nulls.map_or_else(|| all.clone(), |nulls| compact(&all, nulls.inner())).into(),
-    ))
+    Ok(Values::Int64(match nulls {
+        Some(nulls) => compact(&all, nulls.inner()).into(),
+        None => all.into(),
+    }))
 }

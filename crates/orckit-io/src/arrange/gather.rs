@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, StringArray};
-use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType};
 use arrow_select::concat::concat;
 use arrow_select::interleave::interleave;
@@ -69,7 +69,9 @@ fn strings(arrays: &[&dyn Array], rows: &[(usize, usize)]) -> Result<ArrayRef, A
         _ => copy::<LONG>(&spans, size),
     };
     let nulls = (arrays.iter().any(|array| array.null_count() > 0)).then(|| {
-        rows.iter().map(|&(array, row)| arrays[array].is_valid(row)).collect::<NullBuffer>()
+        let nulls: Vec<_> = arrays.iter().map(|array| array.nulls()).collect();
+        let is_valid = |(array, row): (usize, usize)| nulls[array].is_none_or(|n| n.is_valid(row));
+        NullBuffer::new(BooleanBuffer::collect_bool(rows.len(), |index| is_valid(rows[index])))
     });
     let offsets = OffsetBuffer::from_lengths(spans.iter().map(|span| span.1));
     Ok(Arc::new(StringArray::try_new(offsets, bytes.into(), nulls)?))

@@ -16,10 +16,9 @@ mod timestamps;
 
 use std::io::Write;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, RecordBatch};
-use arrow_schema::{DataType, SchemaRef};
-use orckit_core::{OrderedTasks, Type, columns_of};
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use orckit_core::{OrderedTasks, Type, batch_bytes, columns_of};
 
 pub use options::WriterOptions;
 
@@ -89,7 +88,7 @@ impl<W: Write> Writer<W> {
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         self.check_schema(batch)?;
         let wave_limit = WAVE_BYTES.min(self.options.stripe_size);
-        let bytes: usize = batch.columns().iter().map(|column| data_bytes(column)).sum();
+        let bytes = batch_bytes(batch);
         // Thousands of columns need larger waves, or each would get only a few values at a time.
         let most_bytes =
             (4 * WAVE_BYTES).max(2048 * batch.num_columns()).min(self.options.stripe_size);
@@ -172,18 +171,5 @@ impl<W: Write> Writer<W> {
         // Encoded rows are smaller than their Arrow form, so this pace keeps the queue draining.
         let keep = self.file.queued_bytes.saturating_sub(wave_bytes).min(self.options.stripe_size);
         Ok(self.file.write_down_to(keep)?)
-    }
-}
-
-/// The bytes that an array's rows take, whatever its buffers' capacity.
-fn data_bytes(array: &dyn Array) -> usize {
-    let of_views = |views: &[u128]| views.iter().map(|&view| 16 + view as u32 as usize).sum();
-    match array.data_type() {
-        DataType::Utf8View => of_views(array.as_string_view().views()),
-        DataType::BinaryView => of_views(array.as_binary_view().views()),
-        other => match other.primitive_width() {
-            Some(width) => width * array.len(),
-            None => array.to_data().get_slice_memory_size().unwrap_or_default(),
-        },
     }
 }

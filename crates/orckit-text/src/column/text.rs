@@ -9,6 +9,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use orckit_core::Type;
 use orckit_core::simd::vectorized;
+use orckit_core::views::views_between;
 
 use super::{Column, Nulls, Oddity, Remark, Rule, Setting, Validity, set_bits};
 use crate::split::{GROUP, Group, PADDING, Rows};
@@ -139,7 +140,7 @@ impl Column for TextColumn {
         }
     }
 
-    fn finish(mut self: Box<Self>) -> Result<ArrayRef> {
+    fn finish(self: Box<Self>) -> Result<ArrayRef> {
         let nulls = self.validity.finish();
         assert!(i32::try_from(self.bytes.len()).is_ok(), "blocks are far shorter than 2 GiB");
         let binary = self.ty == Type::Binary;
@@ -148,7 +149,7 @@ impl Column for TextColumn {
         // between characters.
         Ok(unsafe {
             if self.views {
-                let views = views(&mut self.bytes, &self.offsets).into();
+                let views = views_between(&self.bytes, &self.offsets).into();
                 let array =
                     BinaryViewArray::new_unchecked(views, vec![Buffer::from(self.bytes)], nulls);
                 if binary { Arc::new(array) } else { Arc::new(array.to_string_view_unchecked()) }
@@ -162,27 +163,4 @@ impl Column for TextColumn {
             }
         })
     }
-}
-
-/// Arrow's views of the values between `offsets`, made without a branch on their length.
-fn views(bytes: &mut Vec<u8>, offsets: &[i32]) -> Vec<u128> {
-    const INLINE: usize = 12;
-    static KEPT: [u128; INLINE + 2] = {
-        // A longer value keeps four bytes.
-        let (mut masks, mut len) = ([u32::MAX as u128; INLINE + 2], 0);
-        while len <= INLINE {
-            masks[len] = (1 << (8 * len)) - 1;
-            len += 1;
-        }
-        masks
-    };
-    bytes.extend([0; 16]);
-    let view = |ends: &[i32]| {
-        let (start, len) = (ends[0] as usize, (ends[1] - ends[0]) as usize);
-        let text =
-            u128::from_le_bytes(*bytes[start..].first_chunk().expect("the bytes are padded"));
-        let place = std::hint::select_unpredictable(len > INLINE, start as u32, 0);
-        len as u128 | ((text & KEPT[len.min(INLINE + 1)]) << 32) | (u128::from(place) << 96)
-    };
-    offsets.windows(2).map(view).collect()
 }
