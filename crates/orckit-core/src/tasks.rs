@@ -40,6 +40,9 @@ struct Task<T> {
 /// work itself, so a pool of one thread cannot deadlock. Dropping the queue cancels the closures
 /// that have not started.
 ///
+/// A queue with closures under way must not move into a new pool task, unless those closures never
+/// use the pool. A thread that waits inside one of them could take up that task, and wait for itself.
+///
 /// ```
 /// let mut tasks = orckit_core::OrderedTasks::new();
 /// (1..=3).for_each(|n| tasks.push(move || n * n));
@@ -114,11 +117,13 @@ impl<T: Send + 'static> OrderedTasks<T> {
             if let Ok(result) = task.result.try_recv() {
                 break result;
             }
-            if rayon::current_thread_index().is_none() {
-                break task.result.recv().expect("a claimed job always sends its result");
+            if self.queue.iter().any(|later| later.job.run()) {
+                continue;
             }
-            let helped = self.queue.iter().any(|later| later.job.run())
-                || rayon::yield_now() == Some(rayon::Yield::Executed);
+            let Some(yielded) = rayon::yield_now() else {
+                break task.result.recv().expect("a claimed job always sends its result");
+            };
+            let helped = yielded == rayon::Yield::Executed;
             // The timeout lets this thread take up work that the running job spawns.
             if !helped && let Ok(result) = task.result.recv_timeout(Duration::from_micros(200)) {
                 break result;

@@ -15,9 +15,12 @@ use orckit_core::OrderedTasks;
 use super::router::{Partition, Router};
 use super::{Arrangement, Sorter};
 use crate::column_index;
-use crate::conform::new_batch;
+use crate::conform::{batch_bytes, new_batch};
 use crate::error::{Error, Result};
 use crate::write::{BatchWriter, OutputFormat};
+
+/// Partitions with up to this many bytes of rows are written side by side, each by one task.
+const SMALL_BYTES: usize = 4 << 20;
 
 /// What went into one partition's file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -127,12 +130,11 @@ impl PartitionedWriter {
                         let partition = self.router.partitions[same[0] as usize].clone();
                         let out = create(&partition)?;
                         let writer = BatchWriter::try_new(out, schema.clone(), &self.format)?;
-                        open.insert((same[0], PartitionFile { partition, writer, last: None }))
+                        let file = PartitionFile { partition, writer, held: Vec::new(), bytes: 0 };
+                        open.insert((same[0], file))
                     }
                 };
-                if let Some(earlier) = file.last.replace(data.slice(start, same.len())) {
-                    file.writer.write(&earlier)?;
-                }
+                file.write(data.slice(start, same.len()))?;
                 start += same.len();
             }
         }
@@ -145,8 +147,27 @@ impl PartitionedWriter {
 struct PartitionFile<W: Write + Send> {
     partition: Partition,
     writer: BatchWriter<W>,
-    /// Held back for the task that closes the file, which thus does all the work of a small one.
-    last: Option<RecordBatch>,
+    /// The rows so far, for as long as the file is small.
+    held: Vec<RecordBatch>,
+    bytes: usize,
+}
+
+impl<W: Write + Send> PartitionFile<W> {
+    fn write(&mut self, batch: RecordBatch) -> Result<()> {
+        self.bytes += batch_bytes(&batch);
+        self.held.push(batch);
+        if self.bytes > SMALL_BYTES { self.write_held() } else { Ok(()) }
+    }
+
+    fn write_held(&mut self) -> Result<()> {
+        self.held.drain(..).try_for_each(|batch| self.writer.write(&batch))
+    }
+
+    fn finish(mut self) -> Result<WrittenPartition> {
+        self.write_held()?;
+        let (partition, rows) = (self.partition, self.writer.rows());
+        Ok(WrittenPartition { partition, rows, bytes: self.writer.finish_counted()?.1 })
+    }
 }
 
 struct Files {
@@ -156,15 +177,15 @@ struct Files {
 
 impl Files {
     fn close<W: Write + Send + 'static>(&mut self, file: PartitionFile<W>) -> Result<()> {
-        let PartitionFile { partition, mut writer, last } = file;
-        // A large file holds a whole stripe, so the next must wait for it.
-        let at_once = if writer.rows() > 1 << 16 { 0 } else { self.closing.threads().min(16) * 2 };
-        self.closing.push(move || {
-            last.iter().try_for_each(|batch| writer.write(batch))?;
-            let rows = writer.rows();
-            Ok(WrittenPartition { partition, rows, bytes: writer.finish_counted()?.1 })
-        });
-        self.wait_until(at_once)
+        if file.writer.rows() == 0 {
+            self.closing.push(|| file.finish());
+            return self.wait_until(self.closing.threads().min(16) * 2);
+        }
+        // This writer has work under way, which a new task must not wait for.
+        let written = file.finish()?;
+        self.wait_until(0)?;
+        self.written.push(written);
+        Ok(())
     }
 
     fn wait_until(&mut self, closing: usize) -> Result<()> {

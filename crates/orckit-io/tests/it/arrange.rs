@@ -80,3 +80,29 @@ fn partitions_hold_their_rows_in_stable_order() {
         assert_eq!(found.collect::<BTreeMap<_, _>>(), expected, "seed {seed}");
     }
 }
+
+#[test]
+fn partitions_of_a_few_megabytes_do_not_wait_for_each_other() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise: String = (0..1 << 20).map(|_| random.digit(16)).collect();
+    let mut text = |_| {
+        let start = random.usize(..noise.len() - 500);
+        &noise[start..start + 500]
+    };
+    let texts: ArrayRef = Arc::new(StringViewArray::from_iter_values((0..30_000).map(&mut text)));
+    let keys: ArrayRef =
+        Arc::new(Int64Array::from_iter_values((0..30_000).map(|row| row % 11 % 8)));
+    let batch = RecordBatch::try_from_iter([("p", keys), ("a", texts.clone()), ("b", texts)]);
+    let write = move || {
+        let arrangement = Arrangement { partition_by: vec!["p".into()], ..Arrangement::default() };
+        let (batch, format) = (batch.unwrap(), OutputFormat::Orc(Default::default()));
+        let mut writer = PartitionedWriter::try_new(batch.schema(), &format, &arrangement).unwrap();
+        writer.write(&batch).unwrap();
+        writer.finish(|_| Ok(std::io::sink())).unwrap()
+    };
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    pool.spawn(move || sender.send(write()).unwrap());
+    let written = receiver.recv_timeout(std::time::Duration::from_secs(600)).expect("no deadlock");
+    assert_eq!((written.len(), written.iter().map(|file| file.rows).sum()), (8, 30_000));
+}
