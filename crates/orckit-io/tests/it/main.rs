@@ -3,3 +3,4 @@
 mod arrange;
 mod foreign;
 mod names;
+mod parquet;
