@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 pub enum Level {
     /// What the build target guarantees: SSE2 on x86-64, NEON on aarch64.
     Portable,
-    /// AVX2 with BMI1, BMI2, LZCNT, POPCNT and PCLMULQDQ.
+    /// AVX2 with BMI1, BMI2, FMA, LZCNT, POPCNT and PCLMULQDQ.
     Avx2,
     /// AVX-512 F, BW, CD, DQ, VL, VBMI and VBMI2: Ice Lake, Zen 4 and later.
     Avx512,
@@ -33,7 +33,7 @@ impl Level {
             macro_rules! has {
                 ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
             }
-            if has!("avx2", "bmi1", "bmi2", "lzcnt", "popcnt", "pclmulqdq") {
+            if has!("avx2", "bmi1", "bmi2", "fma", "lzcnt", "popcnt", "pclmulqdq") {
                 let wide = has!("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
                     && has!("avx512vbmi", "avx512vbmi2");
                 return if wide { Self::Avx512 } else { Self::Avx2 };
@@ -50,11 +50,11 @@ impl Level {
 pub fn vectorized<T>(kernel: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
     {
-        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt,pclmulqdq")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,fma,lzcnt,popcnt,pclmulqdq")]
         fn avx2<T>(kernel: impl FnOnce() -> T) -> T {
             kernel()
         }
-        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt,pclmulqdq")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,fma,lzcnt,popcnt,pclmulqdq")]
         #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl")]
         #[target_feature(enable = "avx512vbmi,avx512vbmi2")]
         fn avx512<T>(kernel: impl FnOnce() -> T) -> T {

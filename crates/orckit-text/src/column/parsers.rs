@@ -162,16 +162,8 @@ impl<T: arrow_array::types::DecimalType<Native: From<i64> + TryFrom<i128>>> Pars
 
     #[inline(always)]
     fn quick(&self, window: &Window, len: usize) -> Option<T::Native> {
-        let (number, scale) =
-            (Plain::parse(window, len, self.rule.mark.byte())?, usize::from(self.scale));
-        // The check on the whole part keeps the sum below 10^38.
-        if number.places > scale || u128::from(number.whole) >= POW10[38 - scale] {
-            return None;
-        }
-        let whole = u128::from(number.whole) * POW10[scale];
-        let magnitude =
-            (whole + u128::from(number.fraction) * POW10[scale - number.places]) as i128;
-        self.within_precision(if number.negative { -magnitude } else { magnitude })
+        let number = Plain::parse(window, len, self.rule.mark.byte())?;
+        self.within_precision(number.unscaled(self.scale)?)
     }
 
     fn strict(&self, text: &[u8]) -> Option<T::Native> {
@@ -191,13 +183,42 @@ impl<T: arrow_array::types::DecimalType<Native: From<i64> + TryFrom<i128>>> Pars
 
 struct Doubles(Rule);
 
+impl Doubles {
+    #[inline(always)]
+    fn long_group(&self, group: &Group, values: &mut [f64; GROUP]) -> u64 {
+        let (mark, is_guess) = (self.0.mark.byte(), self.0.is_guess());
+        let (mut marks, mut after) = ([0; GROUP], [[0; GROUP]; 3]);
+        for (at, &word) in marks.iter_mut().zip(group.words()) {
+            *at = quick::mark_position(word);
+        }
+        for (i, &at) in marks.iter().enumerate().take(group.count()) {
+            for (step, words) in after.iter_mut().enumerate() {
+                words[i] = quick::word_at(group.window(i), at as usize % 8 + 1 + 8 * step);
+            }
+        }
+        each_lane(
+            values,
+            #[inline(always)]
+            |i| {
+                let after = [after[0][i], after[1][i], after[2][i]];
+                let (value, valid, survives) =
+                    quick::long_double(group.words()[i], group.lens()[i], marks[i], after, mark);
+                (value, valid & (survives | !is_guess))
+            },
+        )
+    }
+}
+
 impl Parser for Doubles {
     type Value = f64;
 
     #[inline(always)]
     fn group(&self, group: &Group, values: &mut [f64; GROUP]) -> u64 {
         let Some(short) = ShortDecimals::new(self.0.mark.byte(), 6) else { return 0 };
-        if group.select(|len, _| len.wrapping_sub(1) < 8).count_ones() < 8 {
+        let count = |test: fn(u32) -> bool| group.select(|len, _| test(len)).count_ones();
+        if count(|len| len > 8) >= 16 {
+            return self.long_group(group, values);
+        } else if count(|len| len.wrapping_sub(1) < 8) < 8 {
             return 0;
         }
         each_lane(

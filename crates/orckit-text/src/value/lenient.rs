@@ -10,6 +10,7 @@
 
 use super::moment::{DateForm, Moment};
 use super::number::{Number, POW10, Rest};
+use super::quick::{self, Plain, window_of};
 use crate::DecimalMark;
 pub use crate::write::java::{write_double, write_float};
 
@@ -38,19 +39,31 @@ pub fn decimal(text: &[u8], precision: u8, scale: u8) -> Option<i128> {
 }
 
 /// [`decimal`], and whether digits were lost.
-pub(crate) fn rounded_decimal(text: &[u8], precision: u8, scale: u8) -> Option<(i128, bool)> {
-    let number = number(text.trim_ascii())?;
-    let (mut value, rest) = number.unscaled(scale)?;
-    if rest == Rest::HalfOrMore {
-        value += if number.is_negative() { -1 } else { 1 };
-    }
-    (value.unsigned_abs() < *POW10.get(usize::from(precision))?)
-        .then_some((value, rest != Rest::Nothing))
+pub fn rounded_decimal(text: &[u8], precision: u8, scale: u8) -> Option<(i128, bool)> {
+    let quick = |window| Some((Plain::parse(&window, text.len(), b'.')?.unscaled(scale)?, false));
+    let (value, lost) = window_of(text).and_then(quick).or_else(|| {
+        let number = number(text.trim_ascii())?;
+        let (value, rest) = number.unscaled(scale)?;
+        let away = i128::from(rest == Rest::HalfOrMore);
+        Some((
+            if number.is_negative() { value - away } else { value + away },
+            rest != Rest::Nothing,
+        ))
+    })?;
+    (value.unsigned_abs() < *POW10.get(usize::from(precision))?).then_some((value, lost))
 }
 
 /// A double, as Java reads it.
 pub fn double(text: &[u8]) -> Option<f64> {
     java_float(text)
+}
+
+/// Whether the double nearest to a number gives the same digits back when it is printed.
+pub fn survives_as_double(text: &[u8]) -> bool {
+    let quick = window_of(text).and_then(|window| quick::double(&window, text.len(), b'.'));
+    let slow =
+        |number: Number| number.to_float(text).is_some_and(|value| number.survives_as(value));
+    quick.is_some_and(|(_, survives)| survives) || number(text).is_some_and(slow)
 }
 
 /// A float, as Java reads it.
@@ -83,15 +96,28 @@ fn iso_moment(text: &[u8]) -> Option<Moment> {
 
 /// Days since 1970 of `2015-3-7`, or of a timestamp's date.
 pub fn date(text: &[u8]) -> Option<i32> {
-    iso_moment(text)?.days(None)
+    let quick = window_of(text).filter(|_| text.len() == 10);
+    quick
+        .and_then(|window| quick::leading_iso_date(&window))
+        .or_else(|| iso_moment(text)?.days(None))
+}
+
+/// Nanoseconds since 1970, and whether the text has an offset.
+fn nanos(text: &[u8]) -> Option<(i128, bool)> {
+    let quick =
+        |window| quick::timestamp(&window, text.len(), quick::leading_iso_date(&window)?, 10);
+    window_of(text).and_then(quick).or_else(|| {
+        let moment = iso_moment(text)?;
+        Some((moment.nanos(None)?, moment.offset.is_some()))
+    })
 }
 
 /// Nanoseconds since 1970 of a timestamp with no zone, or of a date's midnight.
 pub fn timestamp(text: &[u8]) -> Option<i128> {
-    iso_moment(text).filter(|moment| moment.offset.is_none())?.nanos(None)
+    nanos(text).filter(|(_, zoned)| !zoned).map(|(nanos, _)| nanos)
 }
 
 /// Nanoseconds since 1970 of a timestamp, which is in UTC unless it has an offset.
 pub fn instant(text: &[u8]) -> Option<i128> {
-    iso_moment(text)?.nanos(None)
+    nanos(text).map(|(nanos, _)| nanos)
 }

@@ -1,7 +1,7 @@
 //! The commonest spellings, read eight bytes at a time.
 //!
 //! Each function may decline a cell, which then goes to the general parsers. The `short_`
-//! functions and [`iso_date`] have no branches, so a loop over them is vectorised.
+//! functions, [`long_double`] and [`iso_date`] have no branches, so a loop over them is vectorised.
 
 use orckit_core::timestamp::{DAY, SECOND};
 
@@ -17,6 +17,12 @@ const ZEROS: u64 = 0x30 * ONES;
 #[inline(always)]
 fn non_digits(digits: u64) -> u64 {
     (digits.wrapping_add(0x76 * ONES) | digits) & (0x80 * ONES)
+}
+
+/// How many bytes precede the first whose high bit is set in `flags`; eight if none is.
+#[inline(always)]
+fn bytes_before(flags: u64) -> u64 {
+    (((flags.wrapping_sub(1) & !flags) >> 7) & ONES).wrapping_mul(ONES) >> 56
 }
 
 /// The value of eight digits, the first in the lowest byte.
@@ -82,9 +88,7 @@ impl ShortDecimals {
         let (negative, digits, count) = unsigned(word, len);
         let digits = digits & (u64::MAX >> (count.wrapping_neg().wrapping_mul(8) & 63));
         let odd = non_digits(digits);
-        let before_mark = (odd.wrapping_sub(1) & !odd) >> 7;
-        let whole_count =
-            if odd == 0 { count } else { (before_mark & ONES).wrapping_mul(ONES) >> 56 };
+        let whole_count = if odd == 0 { count } else { bytes_before(odd) };
         let from_mark = if odd == 0 { self.mark } else { digits >> ((whole_count * 8) & 63) };
         let fraction = from_mark >> 8;
         let valid = (len <= 8)
@@ -102,8 +106,16 @@ impl ShortDecimals {
 }
 
 #[inline(always)]
-fn word_at(window: &Window, at: usize) -> u64 {
+pub(crate) fn word_at(window: &Window, at: usize) -> u64 {
     u64::from_le_bytes(*window[at..].first_chunk().expect("callers stay within the window"))
+}
+
+/// `text` as a window, if it is short enough for the functions here.
+#[inline(always)]
+pub(crate) fn window_of(text: &[u8]) -> Option<Window> {
+    let mut window = [0; size_of::<Window>()];
+    window[..48].get_mut(..text.len())?.copy_from_slice(text);
+    Some(window)
 }
 
 /// The value and the length of the run of digits at `at`; `None` past 19 digits.
@@ -151,6 +163,18 @@ impl Plain {
         ))
     }
 
+    /// The number times `10^scale`, if that is whole and has at most 38 digits.
+    #[inline(always)]
+    pub fn unscaled(&self, scale: u8) -> Option<i128> {
+        let scale = usize::from(scale);
+        if self.places > scale || u128::from(self.whole) >= POW10[38usize.checked_sub(scale)?] {
+            return None;
+        }
+        let whole = u128::from(self.whole) * POW10[scale];
+        let magnitude = (whole + u128::from(self.fraction) * POW10[scale - self.places]) as i128;
+        Some(if self.negative { -magnitude } else { magnitude })
+    }
+
     /// A cell that is such a number and nothing else.
     #[inline(always)]
     pub fn parse(window: &Window, len: usize, mark: u8) -> Option<Self> {
@@ -170,41 +194,88 @@ pub(crate) fn double(window: &Window, len: usize, mark: u8) -> Option<(f64, bool
     }
     let digits =
         number.whole.checked_mul(POW10[number.places] as u64)?.checked_add(number.fraction)?;
-    let (magnitude, survives) = nearest_double(digits, places)?;
-    Some((f64::from_bits(magnitude.to_bits() | (u64::from(number.negative) << 63)), survives))
+    let &ten = TENS.get(places.unsigned_abs() as usize)?;
+    let (magnitude, survives) = if digits < POW10[DOUBLE_DIGITS] as u64 && ten.1 == 0.0 {
+        // Both operands are exact, so the result is correctly rounded.
+        (if places < 0 { digits as f64 * ten.0 } else { digits as f64 / ten.0 }, true)
+    } else {
+        let (magnitude, sure, survives) = quotient(digits, ten);
+        (sure && places >= 0).then_some((magnitude, survives))?
+    };
+    Some((signed(magnitude, number.negative), survives))
 }
 
-/// Powers of ten as doubles, which are exact up to 10^22, and powers of five.
-static POWERS: [(f64, i128); 31] = {
-    let (mut powers, mut i) = ([(0.0, 0); 31], 0);
-    while i < powers.len() {
-        powers[i] = (POW10[i] as f64, (POW10[i] >> i) as i128);
+#[inline(always)]
+fn signed(magnitude: f64, negative: bool) -> f64 {
+    f64::from_bits(magnitude.to_bits() | (u64::from(negative) << 63))
+}
+
+/// Powers of ten, each as the nearest double and what that lacks: nothing up to 10^22.
+static TENS: [(f64, f64); POW10.len()] = {
+    let (mut tens, mut i) = ([(0.0, 0.0); POW10.len()], 0);
+    while i < tens.len() {
+        let nearest = POW10[i] as f64;
+        tens[i] = (nearest, (POW10[i] as i128 - nearest as i128) as f64);
         i += 1;
     }
-    powers
+    tens
 };
 
-/// The same for `digits / 10^places`.
+/// The double nearest to `digits / ten`, whether that is sure, and whether it gives `digits` back.
 #[inline(always)]
-fn nearest_double(digits: u64, places: i32) -> Option<(f64, bool)> {
-    const FRACTION_BITS: u64 = (1 << 52) - 1;
-    let &(ten, five) = POWERS.get(places.unsigned_abs() as usize)?;
-    let estimate = if places < 0 { digits as f64 * ten } else { digits as f64 / ten };
-    if digits < POW10[DOUBLE_DIGITS] as u64 && places.abs() <= 22 {
-        // Both operands were exact, so the result is correctly rounded.
-        return Some((estimate, true));
+fn quotient(digits: u64, ten: (f64, f64)) -> (f64, bool, bool) {
+    // Each part has at most 53 bits, so both convert exactly.
+    let (high, low) = ((digits & !0x7ff) as f64, f64::from(digits as u32 & 0x7ff));
+    let whole = high + low;
+    let dropped = (high - whole) + low;
+    let remainder = |x: f64| (-x).mul_add(ten.0, whole) + (-x).mul_add(ten.1, dropped);
+    let estimate = whole / ten.0;
+    // The correction is good to 2^-100 of the estimate, so only a near tie leaves any doubt.
+    let (correction, doubt) = (remainder(estimate) / ten.0, estimate * 1e-27);
+    let value = estimate + (correction + doubt);
+    (value, value == estimate + (correction - doubt), remainder(value).abs() < 0.4999)
+}
+
+/// Where a number's mark is, if one follows at most seven characters.
+#[inline(always)]
+pub(crate) fn mark_position(word: u64) -> u64 {
+    let (negative, digits, _) = unsigned(word, 0);
+    u64::from(negative) + bytes_before(non_digits(digits))
+}
+
+/// A number of up to 19 digits with its mark `at` its [`mark_position`], as [`quotient`] gives it.
+/// `after` is what follows the mark.
+#[inline(always)]
+pub(crate) fn long_double(
+    word: u64,
+    len: u32,
+    at: u64,
+    after: [u64; 3],
+    mark: u8,
+) -> (f64, bool, bool) {
+    let (negative, digits, _) = unsigned(word, len);
+    let count = at.wrapping_sub(u64::from(negative));
+    let places = u64::from(len).wrapping_sub(at + 1);
+    let below_one = digits & 0xff == 0;
+    let mut valid = (at < 8)
+        & ((word >> ((at * 8) & 63)) & 0xff == u64::from(mark))
+        & (count != 0)
+        & (!below_one | (count == 1))
+        & (places <= 19)
+        & (below_one | (count.wrapping_add(places) <= 19));
+    let (mut value, mut ten, mut left) = (eight_digits(right_align(digits, count)), 1u64, places);
+    for word in after {
+        let taken = left.min(8);
+        let digits = if taken == 0 { 0 } else { right_align(word ^ ZEROS, taken) };
+        let factor = |bit: u64, power: u32| if taken & bit == 0 { 1 } else { power };
+        let power =
+            u64::from(factor(1, 10) * factor(2, 100) * factor(4, 10_000) * factor(8, 100_000_000));
+        valid &= non_digits(digits) == 0;
+        value = value.wrapping_mul(power).wrapping_add(eight_digits(digits));
+        (ten, left) = (ten.wrapping_mul(power), left - taken);
     }
-    // Otherwise exact arithmetic shows whether it is a step off. The estimate is
-    // `mantissa / 2^(shift + places)`. Ties, and steps across a power of two, are declined.
-    let bits = estimate.to_bits();
-    let shift =
-        1075u64.checked_sub((bits >> 52) + u64::try_from(places).ok()?).filter(|_| digits > 0)?;
-    let mantissa = (bits & FRACTION_BITS) | (1 << 52);
-    let error = 2 * ((i128::from(digits) << shift) - i128::from(mantissa) * five);
-    let step = i64::from(error > five) - i64::from(error < -five);
-    let error = (error - 2 * i128::from(step) * five).abs();
-    (error < five && (2..FRACTION_BITS).contains(&(bits & FRACTION_BITS)))
-        .then(|| (f64::from_bits(bits.wrapping_add_signed(step)), error < 1 << shift))
+    let (magnitude, sure, survives) = quotient(value, (ten as f64, 0.0));
+    (signed(magnitude, negative), valid & sure, survives)
 }
 
 /// Days since 1970 of a date such as `1/31/2020` at the start of a window, its separator, and

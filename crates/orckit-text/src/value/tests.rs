@@ -71,6 +71,37 @@ fn doubles_agree_with_the_standard_library() {
 }
 
 #[test]
+fn long_doubles_agree_with_the_standard_library() {
+    let (rng, mut accepted) = (&mut Rng::with_seed(5), 0);
+    for round in 0..80_000 {
+        let double = (rng.f64() - 0.5) * 10f64.powi(rng.i32(-3..9));
+        let text = match round % 4 {
+            0 => random_number(rng, 22),
+            // The digits nearest to a tie between two doubles.
+            1 => {
+                let exact = |x: f64| format!("{x:.25}").replace('.', "").parse::<u128>().unwrap();
+                let above_one = 1.0 + rng.f64();
+                let tie = exact(above_one).midpoint(exact(above_one.next_up())).to_string();
+                format!("1.{}", &tie[1..19])
+            }
+            2 => format!("{double:.0$}", rng.usize(..21)),
+            _ => double.to_string(),
+        };
+        let ((window, word), len) = (window(&text), text.len() as u32);
+        let at = quick::mark_position(word);
+        let after = [1, 9, 17].map(|step| quick::word_at(&window, at as usize + step));
+        if let (value, true, survives) = quick::long_double(word, len, at, after, b'.') {
+            assert_eq!(text.parse().map(f64::to_bits), Ok(value.to_bits()), "{text}");
+            let general = Number::parse(text.as_bytes(), DecimalMark::Point).unwrap();
+            assert!(!general.looks_like_code(), "{text}");
+            assert!(!survives || general.survives_as(value), "{text}");
+            accepted += 1;
+        }
+    }
+    assert!(accepted > 45_000, "{accepted}");
+}
+
+#[test]
 fn year_last_dates_agree_with_the_general_parser() {
     let (rng, mut accepted) = (&mut Rng::with_seed(4), 0);
     for _ in 0..20_000 {

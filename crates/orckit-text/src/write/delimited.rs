@@ -158,7 +158,8 @@ pub(super) fn write_rows(
     let special_first =
         [b'\\', if options.header { b'\\' } else { b' ' }, *null.first().unwrap_or(&b'\\')];
     let text = Some(PlainText { special: quoter.special, lowest: 0, special_first });
-    let shortcuts = Shortcuts { scalars: !quoter.clashes_with_scalars(), text, quoted: false };
+    let shortcuts =
+        Shortcuts { scalars: !quoter.clashes_with_scalars(), doubles: true, text, quoted: false };
     write_lines(&fields, &LineStyle { null, end: b"\n", shortcuts }, rows, out);
     quoter.finish()
 }

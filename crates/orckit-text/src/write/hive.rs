@@ -48,7 +48,12 @@ pub(super) fn write_rows(
         Some(_) => ("", Shortcuts::default()),
         None => (
             &*format.null,
-            Shortcuts { scalars: !in_scalars(format.delimiter), text, quoted: false },
+            Shortcuts {
+                scalars: !in_scalars(format.delimiter),
+                doubles: false,
+                text,
+                quoted: false,
+            },
         ),
     };
     write_lines(&fields, &LineStyle { null: null.as_bytes(), end: b"\n", shortcuts }, rows, out);

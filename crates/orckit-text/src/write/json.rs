@@ -15,7 +15,7 @@ pub(super) fn write_rows(schema: &Schema, columns: Vec<Values>, rows: usize, out
     };
     let fields: Vec<_> = columns.into_iter().enumerate().map(field).collect();
     let text = PlainText { special: *br#""\"\"#, lowest: b' ', special_first: [b'"'; 3] };
-    let shortcuts = Shortcuts { scalars: true, text: Some(text), quoted: true };
+    let shortcuts = Shortcuts { scalars: true, doubles: true, text: Some(text), quoted: true };
     let end: &[u8] = if fields.is_empty() { b"{}\n" } else { b"}\n" };
     write_lines(&fields, &LineStyle { null: b"null", end, shortcuts }, rows, out);
 }

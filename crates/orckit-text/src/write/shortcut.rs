@@ -16,6 +16,8 @@ use crate::split::GROUP;
 pub(super) struct Shortcuts {
     /// Numbers, dates and booleans.
     pub scalars: bool,
+    /// Among those, doubles in their shortest form, rather than in Java's.
+    pub doubles: bool,
     pub text: Option<PlainText>,
     /// Whether dates and text stand in double quotes.
     pub quoted: bool,
@@ -69,6 +71,9 @@ impl Shortcuts {
                 tile,
                 spans,
             ),
+            (Kind::Double(values), _) if self.doubles => {
+                doubles(&lanes(&values[rows], |value| value), valid, tile, spans)
+            }
             (Kind::Date(values), _) => {
                 dates(&lanes(&values[rows], |days| days), quotes, tile, spans)
             }
@@ -153,6 +158,34 @@ fn numbers_in_slots<const SLOT: usize, const END: usize>(
         slots[i][(spans.starts[i] - start) as usize % SLOT] = b'-';
     }
     mask_of(|i| values[i].unsigned_abs() < EIGHT_DIGITS * EIGHT_DIGITS)
+}
+
+/// Doubles of up to 15 digits, whose shortest form is a decimal without its last zeros.
+#[inline(always)]
+fn doubles(values: &[f64; GROUP], valid: u64, tile: &mut Tile, spans: &mut Spans) -> u64 {
+    const PLACES: u8 = 7;
+    // Adding this rounds to a whole number, which the sum's low bits then hold.
+    const ROUNDER: f64 = (3u64 << 51) as f64;
+    let sums = lanes(values, |value| value * 1e7 + ROUNDER);
+    let short = mask_of(|i| {
+        let (value, size) = (values[i], values[i].abs());
+        let without_exponent = (size >= 1e-4) | (value.to_bits() == 0);
+        ((sums[i] - ROUNDER) / 1e7 == value) & (size < 1e8) & without_exponent
+    });
+    if (short & valid).count_ones() < 8 {
+        return 0;
+    }
+    let mut unscaled = [0; GROUP];
+    for i in 0..GROUP {
+        let whole = sums[i].to_bits().wrapping_sub(ROUNDER.to_bits()) as i64;
+        unscaled[i] = if (short >> i) & 1 == 1 { whole } else { 0 };
+    }
+    numbers(&unscaled, PLACES, tile, spans);
+    for (len, value) in spans.lens.iter_mut().zip(unscaled) {
+        let digits = spread(value.unsigned_abs() % EIGHT_DIGITS);
+        *len -= (digits.leading_zeros() / 8).min(u32::from(PLACES) - 1);
+    }
+    short
 }
 
 #[inline(always)]

@@ -121,7 +121,8 @@ fn fill(
         }
         None => u64::MAX >> (GROUP - rows.len()),
     };
-    let done = if valid == 0 {
+    // A shortcut formats every lane, which a few values do not pay for.
+    let done = if valid.count_ones() < 6 {
         0
     } else {
         style.shortcuts.format(&field.kind, rows.clone(), valid, tile, spans)

@@ -144,6 +144,19 @@ fn lines_hold_the_cells_that_are_formatted_one_by_one() {
 }
 
 #[test]
+fn short_doubles_are_printed_as_the_standard_library_prints_them() {
+    let rng = &mut Rng::with_seed(3);
+    let short = |_| (rng.i64(..) % 10i64.pow(rng.u32(1..16))) as f64 / 10f64.powi(rng.i32(0..9));
+    let edges = [0.0, -0.0, 1e-4, 99_999_999.999_999_9, 1e8, 0.1 + 0.2];
+    let values = edges.into_iter().chain((0..20_000).map(short));
+    let values: Vec<f64> = values.filter(|x| *x == 0.0 || x.abs() >= 1e-4).collect();
+    let array: ArrayRef = Arc::new(Float64Array::from(values.clone()));
+    let text = write(&RecordBatch::try_from_iter([("x", array)]).unwrap(), csv()).unwrap();
+    assert_eq!(text.lines().count(), 1 + values.len());
+    text.lines().skip(1).zip(values).for_each(|(line, x)| assert_eq!(line, format!("{x:?}")));
+}
+
+#[test]
 fn nested_values_are_json() {
     let columns = "l ARRAY<STRING>, m MAP<INT,ARRAY<DOUBLE>>, s STRUCT<day:DATE,raw:BINARY>, u UNIONTYPE<INT,STRING>";
     let text = r#"l,m,s,u
