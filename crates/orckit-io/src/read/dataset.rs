@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use arrow_schema::{Schema, SchemaRef};
 use orckit_core::{Predicate, Type, columns_of};
+use rayon::prelude::*;
 
 use super::columnar::ColumnarTable;
 use super::folders::{FolderColumn, folder_columns, partitions_of_paths, shared_keys};
@@ -42,8 +43,8 @@ impl Dataset {
     pub fn open(paths: &[PathBuf], options: &ReadOptions) -> Result<Dataset> {
         let mut notes = Vec::new();
         let files = list(paths, &mut notes)?;
-        let sources: Vec<_> = files.iter().map(Source::open).collect::<Result<_>>()?;
-        let format = options.format.map_or_else(|| shared_format(&sources), Ok)?;
+        let mut sources: Vec<_> = files.iter().map(Source::open).collect::<Result<_>>()?;
+        let format = options.format.map_or_else(|| shared_format(&mut sources), Ok)?;
 
         let mut options = options.clone();
         let keys = shared_keys(&files)?.into_iter();
@@ -197,10 +198,11 @@ fn list(paths: &[PathBuf], notes: &mut Vec<String>) -> Result<Vec<DataFile>> {
     }
 }
 
-fn shared_format(sources: &[Source]) -> Result<Format> {
-    let format = sources[0].format()?;
-    for source in &sources[1..] {
-        let other = source.format()?;
+fn shared_format(sources: &mut [Source]) -> Result<Format> {
+    let formats: Vec<_> = sources.par_iter_mut().map(|source| source.format()).collect();
+    let formats = formats.into_iter().collect::<Result<Vec<_>>>()?;
+    let format = formats[0];
+    for (source, other) in sources.iter().zip(formats) {
         if other != format {
             let first = sources[0].name().display();
             let problem = format!(

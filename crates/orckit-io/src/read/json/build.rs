@@ -37,8 +37,8 @@ pub(super) fn build_fields<'a>(
     let mut columns: Vec<&[Cell]> = vec![&[]; fields.len()];
     for member in members {
         let position = positions.get(&*member.name).ok_or_else(|| Problem {
-            at: member.key,
-            cause: format!("the key {} is not in the schema", member.key),
+            at: member.key.text,
+            cause: format!("the key {} is not in the schema", member.key.text),
         })?;
         columns[*position] = &member.cells;
     }
@@ -113,19 +113,9 @@ pub(super) fn number(text: &str, ty: &Type) -> Option<i128> {
         Type::Date if bytes.len() <= "2020-01-01".len() => lenient::date(bytes).map(i128::from),
         Type::Timestamp => lenient::timestamp(bytes),
         Type::Instant => lenient::instant(bytes),
-        Type::Decimal { precision, scale } => {
-            let last_digits = bytes.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-            match bytes[..bytes.len() - last_digits] {
-                [] | [b'-'] => lenient::decimal(bytes, precision, scale),
-                [.., b'.'] if last_digits <= scale.into() => {
-                    lenient::decimal(bytes, precision, scale)
-                }
-                _ => match parse_literal(text, ty) {
-                    Ok(Scalar::Decimal { unscaled, .. }) => Some(unscaled),
-                    _ => None,
-                },
-            }
-        }
+        Type::Decimal { precision, scale } => lenient::rounded_decimal(bytes, precision, scale)
+            .filter(|(_, lost)| !lost)
+            .map(|(value, _)| value),
         _ => None,
     }
 }

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use orckit_core::Type;
+use orckit_text::lenient::survives_as_double;
 
 use super::build::number;
 use super::split::{Cell, Member, Outcome, split_arrays, split_objects, unquoted};
@@ -68,6 +69,11 @@ impl Shape {
             (Shape::Text(_), Type::Date | Type::Timestamp | Type::Instant) => {
                 texts.all(|text| type_suggested_by(unquoted(text)) == ty)
             }
+            (_, Type::Double) => texts.all(|text| match text.as_bytes() {
+                [b'"', ..] => type_spelt_by(text) == ty,
+                short if short.len() <= 15 && !text.contains(['e', 'E']) => true,
+                long => survives_as_double(long),
+            }),
             (_, Type::Boolean | Type::BigInt | Type::Decimal { .. }) => {
                 texts.all(|text| !text.starts_with('"') && !is_minus_zero(text))
             }
@@ -214,7 +220,8 @@ impl Numbers {
             scale,
             past_64_bits: whole_digits > 18 && text.parse::<i64>().is_err(),
             floating: exponent || is_minus_zero(text),
-            past_double: (exponent || whole_digits + scale > 15) && !survives_as_double(text),
+            past_double: (exponent || whole_digits + scale > 15)
+                && !survives_as_double(text.as_bytes()),
         }
     }
 
@@ -239,26 +246,4 @@ impl Numbers {
             _ => Type::String,
         }
     }
-}
-
-/// Whether the nearest double, printed to as many digits, gives the same digits.
-fn survives_as_double(text: &str) -> bool {
-    fn significant(text: &str) -> Vec<u8> {
-        let mantissa = text.bytes().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
-        let mut digits: Vec<u8> =
-            mantissa.filter(u8::is_ascii_digit).skip_while(|&d| d == b'0').collect();
-        digits.truncate(digits.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1));
-        digits
-    }
-    let value = text.parse().unwrap_or(f64::NAN);
-    let mut buffer = zmij::Buffer::new();
-    let shortest = buffer.format(value);
-    if shortest == text {
-        return true;
-    }
-    let digits = significant(text);
-    value.is_finite()
-        && (digits == significant(shortest)
-            || (1..=17).contains(&digits.len())
-                && digits == significant(&format!("{value:.*e}", digits.len() - 1)))
 }

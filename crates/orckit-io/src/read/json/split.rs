@@ -6,7 +6,7 @@ use std::fmt;
 use foldhash::HashMap;
 use serde_json::value::RawValue;
 
-use super::scan::Members;
+use super::scan::{Key, Scanner};
 
 /// A JSON value other than `null`, and its row in its column. A column lists them by row.
 #[derive(Clone, Copy, Debug)]
@@ -61,16 +61,19 @@ pub(super) fn content(value: &str) -> Outcome<'_, Cow<'_, str>> {
 
 /// The members of an object: each key, still in its quotes, and its value.
 pub(super) fn members_of(object: &str) -> Outcome<'_, Vec<(&str, &str)>> {
-    let mut scanner = Members::of(object).ok_or_else(|| Problem::malformed(object))?;
-    let next = || scanner.next(None).ok_or_else(|| Problem::malformed(object)).transpose();
-    std::iter::from_fn(next).collect()
+    let mut members = Vec::new();
+    let scanned = Scanner::each_part(object, b"{}", |scanner| {
+        members.push((scanner.key()?, scanner.value()?));
+        Some(())
+    });
+    scanned.map(|()| members).ok_or_else(|| Problem::malformed(object))
 }
 
 /// The values of one key in a column of objects.
 pub(super) struct Member<'a> {
     pub name: Cow<'a, str>,
     /// The key's first appearance.
-    pub key: &'a str,
+    pub key: Key<'a>,
     pub cells: Vec<Cell<'a>>,
     last_row: Option<usize>,
 }
@@ -80,46 +83,50 @@ pub(super) fn split_objects<'a>(objects: &[Cell<'a>]) -> Outcome<'a, Vec<Member<
     let mut members: Vec<Member> = Vec::new();
     let mut by_name: HashMap<Cow<str>, usize> = HashMap::default();
     for &Cell { row, text: object } in objects {
-        let malformed = || Problem::malformed(object);
-        let (mut scanner, mut next) = (Members::of(object).ok_or_else(malformed)?, 0);
-        loop {
+        let (mut next, mut problem) = (0, None);
+        let scanned = Scanner::each_part(object, b"{}", |scanner| {
             // Keys nearly always come in the same order, which spares the hashing.
-            let likely = members.get(next).map(|member| member.key);
-            let Some((key, text)) = scanner.next(likely).ok_or_else(malformed)? else { break };
-            if likely != Some(key) {
-                next = *by_name.entry(content(key)?).or_insert_with_key(|name| {
+            if !members.get(next).is_some_and(|member| scanner.likely_key(&member.key)) {
+                let key = scanner.key()?;
+                let name = content(key).map_err(|bad| problem = Some(bad)).ok()?;
+                next = *by_name.entry(name).or_insert_with_key(|name| {
                     let cells =
                         Vec::with_capacity(if row == 0 { objects.len().min(1 << 12) } else { 0 });
+                    let key = Key::new(key);
                     members.push(Member { name: name.clone(), key, cells, last_row: None });
                     members.len() - 1
                 });
             }
-            let member = &mut members[next];
+            let (member, text) = (&mut members[next], scanner.value()?);
             next += 1;
             if member.last_row.replace(row) == Some(row) {
-                return Err(Problem {
-                    at: key,
-                    cause: format!("an object has the key {key} twice"),
-                });
+                let cause = format!("an object has the key {} twice", member.key.text);
+                problem = Some(Problem { at: object, cause });
+                return None;
             }
-            if text != "null" {
+            if !text.starts_with('n') {
                 member.cells.push(Cell { row, text });
             }
-        }
+            Some(())
+        });
+        scanned.ok_or_else(|| problem.unwrap_or_else(|| Problem::malformed(object)))?;
     }
     Ok(members)
 }
 
 /// Turns a column of arrays into a column of all their items, and the length of each array.
 pub(super) fn split_arrays<'a>(arrays: &[Cell<'a>]) -> Outcome<'a, (Vec<Cell<'a>>, Vec<usize>)> {
-    let (mut items, mut lengths, mut row) = (Vec::new(), Vec::new(), 0);
+    let (mut items, mut lengths, mut row) = (Vec::new(), Vec::with_capacity(arrays.len()), 0);
     for array in arrays {
-        let values: Vec<&RawValue> = serde_json::from_str(array.text)
-            .map_err(|_| Problem::expected("an array", array.text))?;
-        let cells = (row..).zip(&values).map(|(row, value)| Cell { row, text: value.get() });
-        items.extend(cells.filter(|cell| cell.text != "null"));
-        lengths.push(values.len());
-        row += values.len();
+        let first = row;
+        let scanned = Scanner::each_part(array.text, b"[]", |scanner| {
+            let text = scanner.value()?;
+            items.extend((!text.starts_with('n')).then_some(Cell { row, text }));
+            row += 1;
+            Some(())
+        });
+        scanned.ok_or_else(|| Problem::expected("an array", array.text))?;
+        lengths.push(row - first);
     }
     Ok((items, lengths))
 }
