@@ -109,16 +109,32 @@ impl DecimalDecoder {
                     narrow.truncate(done);
                     let mut wide = Digits::Narrow(narrow).wide();
                     wide.push(value);
-                    while wide.len() < count {
-                        wide.push(self.read_one()?);
-                    }
-                    return Ok(Digits::Wide(wide));
+                    return self.read_wide(wide, count).map(Digits::Wide);
                 };
                 narrow[done] = value;
                 done += 1;
             }
         }
         Ok(Digits::Narrow(narrow))
+    }
+
+    /// Lengthens `values` to `count`.
+    fn read_wide(&mut self, mut values: Vec<i128>, count: usize) -> Result<Vec<i128>> {
+        values.reserve((count - values.len()).min(MOST_RESERVED));
+        loop {
+            let (bytes, mut at) = (self.digits.available(), 0);
+            while values.len() < count
+                && let Ok((value, len)) = varint::read_wide(&bytes[at..])
+            {
+                values.push(value);
+                at += len;
+            }
+            self.digits.consume(at);
+            if values.len() == count {
+                return Ok(values);
+            }
+            values.push(self.read_one()?);
+        }
     }
 
     #[inline]

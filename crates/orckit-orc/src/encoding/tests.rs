@@ -131,6 +131,23 @@ fn varints_in_bulk_are_those_written_one_by_one() {
 }
 
 #[test]
+fn wide_varints_are_those_written_a_byte_at_a_time() {
+    let mut rng = Rng::with_seed(7);
+    let values: Vec<i128> = (0..20_000).map(|_| rng.i128(..) >> rng.u32(..128)).collect();
+    let (mut bulk, mut plain) = (Vec::new(), Vec::new());
+    varint::write_all(&values, &mut bulk);
+    values.iter().for_each(|&x| varint::write(((x << 1) ^ (x >> 127)) as u128, &mut plain));
+    assert!(bulk == plain);
+    let mut rest = bulk.as_slice();
+    for value in values {
+        let (read, len) = varint::read_wide(rest).unwrap();
+        assert_eq!(read, value);
+        rest = &rest[len..];
+    }
+    assert!(rest.is_empty());
+}
+
+#[test]
 fn masks_move_values_as_a_plain_loop_does() {
     fn check<T: arrow_buffer::ArrowNativeType>(rng: &mut Rng) {
         let (len, offset, density) = (rng.usize(..300), rng.usize(..70), rng.u8(0..=10));

@@ -46,8 +46,33 @@ pub fn read(bytes: &[u8], at: &mut usize) -> Result<u64, Stop> {
     Err(Stop::Invalid("a varint is longer than 64 bits"))
 }
 
+/// The seven low bits of each byte, end to end.
+#[inline(always)]
+fn join_septets(x: u64) -> u64 {
+    let x = (x & 0x007f_007f_007f_007f) | (x & 0x7f00_7f00_7f00_7f00) >> 1;
+    let x = (x & 0x0000_3fff_0000_3fff) | (x & 0x3fff_0000_3fff_0000) >> 2;
+    (x & 0x0fff_ffff) | (x & 0x0fff_ffff_0000_0000) >> 4
+}
+
+/// The 56 low bits, seven in each byte.
+#[inline(always)]
+fn spread_septets(x: u64) -> u64 {
+    let x = (x & 0x0fff_ffff) | (x & 0x00ff_ffff_f000_0000) << 4;
+    let x = (x & 0x0000_3fff_0000_3fff) | (x & 0x0fff_c000_0fff_c000) << 2;
+    (x & 0x007f_007f_007f_007f) | (x & 0x3f80_3f80_3f80_3f80) << 1
+}
+
 /// The decimal at the start of `bytes`, and its length.
+#[inline(always)]
 pub fn read_wide(bytes: &[u8]) -> Result<(i128, usize), Stop> {
+    let signed = |value: u128| (value >> 1) as i128 ^ -((value & 1) as i128);
+    let word = bytes.first_chunk().map_or(u128::MAX, |word| u128::from_le_bytes(*word));
+    let ends = !word & WIDE_CONTINUATIONS;
+    if ends != 0 {
+        let own = word & (ends ^ (ends - 1));
+        let [low, high] = [own as u64, (own >> 64) as u64].map(join_septets).map(u128::from);
+        return Ok((signed(high << 56 | low), ends.trailing_zeros() as usize / 8 + 1));
+    }
     let mut value = 0u128;
     for index in 0..19 {
         let byte = *bytes.get(index).ok_or(Stop::Incomplete)?;
@@ -56,13 +81,27 @@ pub fn read_wide(bytes: &[u8]) -> Result<(i128, usize), Stop> {
         }
         value |= u128::from(byte & 0x7f) << (7 * index);
         if byte < 0x80 {
-            return Ok(((value >> 1) as i128 ^ -((value & 1) as i128), index + 1));
+            return Ok((signed(value), index + 1));
         }
     }
     Err(Stop::Invalid("a decimal is longer than 128 bits"))
 }
 
 const CONTINUATIONS: u64 = 0x8080_8080_8080_8080;
+const WIDE_CONTINUATIONS: u128 = u128::MAX / 255 * 0x80;
+
+#[inline(always)]
+fn write_wide(value: i128, out: &mut Vec<u8>) {
+    let value = ((value << 1) ^ (value >> 127)) as u128;
+    if value >> 112 != 0 {
+        return write(value, out);
+    }
+    let [low, high] = [value as u64, (value >> 56) as u64].map(spread_septets).map(u128::from);
+    let (word, start) = (high << 64 | low, out.len());
+    let spare_bits = (word | 1).leading_zeros() & 120;
+    out.extend_from_slice(&(word | WIDE_CONTINUATIONS >> 8 >> spare_bits).to_le_bytes());
+    out.truncate(start + 16 - spare_bits as usize / 8);
+}
 
 /// Appends the decimals `values` as signed varints.
 pub fn write_all<T: Copy + Into<i128>>(values: &[T], out: &mut Vec<u8>) {
@@ -78,9 +117,7 @@ pub fn write_all<T: Copy + Into<i128>>(values: &[T], out: &mut Vec<u8>) {
                     let wide: i128 = value.into();
                     let x = zigzag(wide as i64);
                     too_long |= x >> 56 | u64::from(i128::from(wide as i64) != wide);
-                    let x = (x & 0x0fff_ffff) | (x & 0x00ff_ffff_f000_0000) << 4;
-                    let x = (x & 0x0000_3fff_0000_3fff) | (x & 0x0fff_c000_0fff_c000) << 2;
-                    let x = (x & 0x007f_007f_007f_007f) | (x & 0x3f80_3f80_3f80_3f80) << 1;
+                    let x = spread_septets(x);
                     let spare_bits = u64::from((x | 1).leading_zeros()) & 56;
                     *word = x | CONTINUATIONS >> 8 >> spare_bits;
                     *len = 8 - spare_bits / 8;
@@ -96,10 +133,7 @@ pub fn write_all<T: Copy + Into<i128>>(values: &[T], out: &mut Vec<u8>) {
             }
             out.extend_from_slice(&bytes[..end]);
         } else {
-            for &value in block {
-                let value: i128 = value.into();
-                write(((value << 1) ^ (value >> 127)) as u128, out);
-            }
+            block.iter().for_each(|&value| write_wide(value.into(), out));
         }
     }
 }
@@ -124,10 +158,7 @@ pub(super) fn read_short_portable(bytes: &[u8], out: &mut [i64]) -> (usize, usiz
         if ends == 0 {
             return (at, count);
         }
-        let x = word & (ends ^ (ends - 1));
-        let x = (x & 0x007f_007f_007f_007f) | (x & 0x7f00_7f00_7f00_7f00) >> 1;
-        let x = (x & 0x0000_3fff_0000_3fff) | (x & 0x3fff_0000_3fff_0000) >> 2;
-        *value = unzigzag((x & 0x0fff_ffff) | (x & 0x0fff_ffff_0000_0000) >> 4);
+        *value = unzigzag(join_septets(word & (ends ^ (ends - 1))));
         at += ends.trailing_zeros() as usize / 8 + 1;
     }
     (at, out.len())
