@@ -126,6 +126,12 @@ impl OpenStripe {
         })
     }
 
+    /// Fetches the row index of `columns` ahead, in as few requests as it can.
+    pub fn fetch_indexes(&mut self, columns: &[usize]) -> Result<()> {
+        let index = |&column: &usize| self.footer.stream(column, StreamKind::RowIndex);
+        self.fetch(columns.iter().filter_map(index).collect())
+    }
+
     /// Reads the row index of `columns`. Returns false, and keeps none, unless all have a whole one.
     pub fn load_positions(&mut self, columns: &[usize]) -> Result<bool> {
         let streamed =
@@ -135,7 +141,9 @@ impl OpenStripe {
         if self.file.row_index_stride() == 0 || ranges.is_empty() {
             return Ok(false);
         }
-        self.fetch(ranges.iter().map(|(_, range)| range.clone()).collect())?;
+        if ranges.iter().any(|(_, range)| self.fetched.get(range).is_none()) {
+            self.fetch_indexes(columns)?;
+        }
         for (column, range) in ranges {
             let index: proto::PositionIndex = self.file.parse_stream(
                 &self.footer,
@@ -163,27 +171,17 @@ impl OpenStripe {
         entry.and_then(|entry| entry.positions.get(place..)).unwrap_or_default()
     }
 
-    /// For each stream of `columns`, its bytes and where the chunk that starts `group` lies.
-    fn chunk_starts<'a>(
-        &'a self,
-        columns: &'a [usize],
-        group: usize,
-    ) -> impl Iterator<Item = (Range<u64>, Option<u64>)> + 'a {
-        columns.iter().flat_map(move |&column| {
-            self.indexed_streams(column).filter_map(move |(kind, place)| {
-                let stream = self.footer.stream(column, kind)?;
-                let offset = self.position(column, group, place).first();
-                let start =
-                    offset.map(|offset| stream.start.saturating_add(*offset).min(stream.end));
-                Some((stream, start))
-            })
-        })
-    }
-
     /// Has the chunks in which `group` starts decompressed once, for as long as the result lives.
     pub fn share_chunks(&mut self, columns: &[usize], group: usize) -> Vec<Arc<Shared<Chunk>>> {
-        let starts: Vec<u64> =
-            self.chunk_starts(columns, group).filter_map(|(_, start)| start).collect();
+        let stripe = &*self;
+        let starts = columns.iter().flat_map(|&column| {
+            stripe.indexed_streams(column).filter_map(move |(kind, place)| {
+                let stream = stripe.footer.stream(column, kind)?;
+                let offset = stripe.position(column, group, place).first()?;
+                Some(stream.start.saturating_add(*offset).min(stream.end))
+            })
+        });
+        let starts: Vec<u64> = starts.collect();
         let share = |start| {
             let weak = self.shared_chunks.entry(start).or_default();
             let chunk = weak.upgrade().unwrap_or_default();
@@ -215,17 +213,32 @@ impl OpenStripe {
                 || remote && (in_dictionary || !self.can_seek())
         });
         let mut ranges: Vec<_> = whole.map(|stream| stream.range.clone()).collect();
-        // The last run may end in the chunk after the one in which the next group starts.
-        let overrun = 2 * (self.file.compression_block_size() + HEADER_LEN) as u64;
-        for groups in groups.iter().filter(|_| remote && self.can_seek()) {
-            let [starts, ends] =
-                [groups.start, groups.end].map(|g| self.chunk_starts(columns, g as usize));
-            ranges.extend(starts.zip(ends).map(|((stream, start), (_, end))| {
-                start.unwrap_or(stream.start)
-                    ..end.map_or(stream.end, |end| stream.end.min(end + overrun))
-            }));
+        for &column in columns.iter().filter(|_| remote && self.can_seek()) {
+            for (kind, place) in self.indexed_streams(column) {
+                let Some(stream) = self.footer.stream(column, kind) else { continue };
+                let within = |offset: u64| stream.start.saturating_add(offset).min(stream.end);
+                ranges.extend(groups.iter().map(|groups| {
+                    let start = self.position(column, groups.start as usize, place).first();
+                    let end = self.reach(column, groups.end as usize, place);
+                    within(*start.unwrap_or(&0))..within(end)
+                }));
+            }
         }
         self.fetch(ranges)
+    }
+
+    /// How far into a stream the rows before `group` may reach. Their last run can end in the
+    /// chunk after the one in which `group` starts.
+    fn reach(&self, column: usize, group: usize, place: usize) -> u64 {
+        let mut starts = (group..).map_while(|g| self.position(column, g, place).first().copied());
+        let Some(start) = starts.next() else { return u64::MAX };
+        if self.file.codec() == Codec::None {
+            return start.saturating_add(2 * PLAIN_CHUNK);
+        }
+        let second = starts.find(|&next| next > start);
+        let third = second.and_then(|second| starts.find(|&next| next > second));
+        let two_chunks = 2 * (self.file.compression_block_size() + HEADER_LEN) as u64;
+        third.unwrap_or(u64::MAX).min(start.saturating_add(two_chunks))
     }
 
     /// The chunk at `offset` of a stream that ends at `end`.

@@ -42,6 +42,9 @@ pub fn plan_stripe(scan: &Arc<Scan>, index: usize) -> Result<Vec<Part>> {
     let groups_per_part =
         if scan.parallel && !scan.wide { all_groups.div_ceil(parts) } else { all_groups };
 
+    if pruning.is_some() && file.source().is_remote() {
+        stripe.fetch_indexes(&columns)?;
+    }
     let statistics = pruning.map(|filter| GroupStatistics::load(&stripe, filter)).transpose()?;
     let statistics = statistics.filter(GroupStatistics::is_whole);
     let mut pieces: Vec<Piece> = Vec::new();

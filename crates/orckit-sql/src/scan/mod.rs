@@ -41,6 +41,9 @@ use crate::partitions::column_values;
 /// the others. Each piece of an ORC stripe reads the stripe's dictionaries again.
 const PIECE_BYTES: u64 = 4 << 20;
 
+/// Each piece of an ORC file in a store costs requests, and bytes on both sides of it.
+const FETCHED_PIECE_BYTES: u64 = 32 << 20;
+
 /// With a few pieces each, threads end together even if a filter skips most of some.
 const PIECES_PER_THREAD: u64 = 4;
 
@@ -164,15 +167,25 @@ impl TableScan {
     }
 
     /// Cuts the files into pieces, and groups them into the plan's partitions.
-    fn share_out(&self, files: Vec<ScanFile>, state: &dyn Session) -> Result<Vec<FileGroup>> {
+    fn share_out(
+        &self,
+        files: Vec<ScanFile>,
+        limited: bool,
+        state: &dyn Session,
+    ) -> Result<Vec<FileGroup>> {
         let (threads, remote) = (state.config().target_partitions(), is_remote(state));
         let in_order = remote || is_in_order(state);
         let total: u64 = files.iter().map(|(file, _)| file.size).sum();
+        let share = total.div_ceil(threads as u64);
+        let fetched = self.table.format == Format::Orc
+            && files.iter().any(|(file, _)| store::is_remote(&file.path));
+        let least = if fetched && !limited { FETCHED_PIECE_BYTES } else { PIECE_BYTES };
+        let least = share.clamp(PIECE_BYTES, least);
         let piece_bytes = match threads {
             1 => u64::MAX,
-            _ if remote => total.div_ceil(threads as u64).clamp(PIECE_BYTES, MAX_TASK_BYTES),
-            _ if in_order => PIECE_BYTES,
-            _ => PIECE_BYTES.max(total / (threads as u64 * PIECES_PER_THREAD)),
+            _ if remote => share.clamp(PIECE_BYTES, MAX_TASK_BYTES),
+            _ if in_order => least,
+            _ => least.max(share / PIECES_PER_THREAD),
         };
         let (mut groups, mut last_group_bytes) = (vec![FileGroup::default()], 0);
         let mut count = 0;
@@ -257,7 +270,7 @@ impl TableProvider for TableScan {
         let source = Arc::new(TableSource::new(reading, self.schema.clone()));
         let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), source)
             .with_statistics(estimate.finish()?)
-            .with_file_groups(self.share_out(files, state)?)
+            .with_file_groups(self.share_out(files, limit.is_some(), state)?)
             .with_projection_indices(projection.cloned())?
             .with_limit(limit);
         Ok(DataSourceExec::from_data_source(config.build()))
