@@ -226,7 +226,7 @@ pub fn sync_folder(root: &Path) -> io::Result<()> {
 }
 
 /// Makes the names in a folder durable. Windows cannot sync a folder.
-fn sync_entries(folder: &Path) -> io::Result<()> {
+pub fn sync_entries(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
 

@@ -37,7 +37,7 @@ mod write;
 pub use arrange::{
     Arrangement, MAX_PARTITIONS, Partition, PartitionedWriter, SortKey, WrittenPartition,
 };
-pub use atomic::{AtomicFile, sync_folder};
+pub use atomic::{AtomicFile, sync_entries, sync_folder};
 pub use conform::batch_bytes;
 pub use convert::{Conversion, Destination, Progress, Receipt, Selection, Stage, convert};
 pub use ddl::{create_table, schema_text};

@@ -1,22 +1,31 @@
 //! Writing a change's new files, so that they become data all at once or never.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use orckit_io::store::{self, DraftWriter, Drafts};
+use orckit_io::sync_entries;
 use rayon::prelude::*;
 use rusqlite::params;
 
 use crate::error::{At, Result, invalid};
-use crate::{Error, Lock, Switch, Warehouse, folders};
+use crate::{Error, Lock, Switch, Warehouse};
 
 const PREFIX: &str = "part-";
+const TIME_FORMAT: &str = "%Y%m%dT%H%M%S%3f";
 const ID_LENGTH: usize = "20200102T030405678-0123abcd".len();
 
 /// A name that no other process picks, and that sorts after earlier ones.
 pub(crate) fn unique_id() -> String {
-    format!("{}-{:08x}", chrono::Utc::now().format("%Y%m%dT%H%M%S%3f"), fastrand::u32(..))
+    format!("{}-{:08x}", chrono::Utc::now().format(TIME_FORMAT), fastrand::u32(..))
+}
+
+/// Whether [`unique_id`] could have made this name.
+pub(crate) fn is_id(name: &OsStr) -> bool {
+    let parts = name.to_str().filter(|name| name.len() == ID_LENGTH).and_then(|id| id.split_once('-'));
+    parts.is_some_and(|(time, _)| chrono::NaiveDateTime::parse_from_str(time, TIME_FORMAT).is_ok())
 }
 
 /// The id of the commit that wrote a file, if its name has the form for one.
@@ -72,13 +81,16 @@ impl Commit {
         if self.roots.iter().any(|known| root.starts_with(known)) {
             return Ok(());
         }
-        if self.alive.is_none() {
-            self.alive = Some(Lock::shared(&self.warehouse.lock_path(&self.id, "commit"))?);
-        }
-        self.warehouse.catalog().execute(
-            "INSERT INTO intents VALUES (?, ?, ?)",
-            params![self.id, self.warehouse.stored(root)?, store::is_remote(root) || root.exists()],
-        )?;
+        let (warehouse, existed) = (&self.warehouse, store::is_remote(root) || root.exists());
+        let catalog = warehouse.catalog();
+        // In one transaction, so that nobody finds the new lock without its intent and removes it.
+        catalog.exclusively(|| {
+            if self.alive.is_none() {
+                self.alive = Some(Lock::shared(&warehouse.lock_path(&self.id, "commit"))?);
+            }
+            let intent = params![self.id, warehouse.stored(root)?, existed];
+            catalog.execute("INSERT INTO intents VALUES (?, ?, ?)", intent)
+        })?;
         self.roots.push(root.to_owned());
         Ok(())
     }
@@ -133,7 +145,7 @@ impl Commit {
             let in_a_root = |folder: &&Path| self.roots.iter().any(|root| folder.starts_with(root));
             changed.extend(path.ancestors().take_while(in_a_root).filter_map(Path::parent));
         }
-        changed.into_par_iter().try_for_each(folders::sync)
+        changed.into_par_iter().try_for_each(|folder| sync_entries(folder).at(folder))
     }
 }
 

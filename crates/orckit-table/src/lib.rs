@@ -34,7 +34,6 @@
 mod catalog;
 mod commit;
 mod error;
-mod folders;
 mod lock;
 mod model;
 mod settle;

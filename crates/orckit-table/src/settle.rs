@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use orckit_io::store::{self, Tree};
 use rusqlite::params;
 
-use crate::commit::{commit_of, unique_id};
+use crate::commit::{commit_of, is_id, unique_id};
 use crate::error::{At, Result};
 use crate::warehouse::TRASH_FOLDER;
 use crate::{Catalog, Error, Lock, Warehouse};
@@ -43,8 +43,13 @@ impl Warehouse {
                 let _ = fs::remove_file(lock);
             }
         }
+        if !catalog.spare_commit_locks()?.is_empty() {
+            failures.extend(catalog.exclusively(|| catalog.remove_spare_commit_locks()).err());
+        }
         if !catalog.retired(Place::Local)?.is_empty() {
-            failures.extend(catalog.exclusively(|| catalog.put_away(Place::Local, now))?.1);
+            // On a full disk the catalog cannot record this, and queries must still run.
+            let outcome = catalog.exclusively(|| catalog.put_away(Place::Local, now));
+            failures.extend(outcome.map_or_else(Some, |(_, failure)| failure));
         }
         // Moving files in a store is slow, so the catalog stays open to others meanwhile. They
         // leave their own files to this process, which therefore looks again.
@@ -80,33 +85,32 @@ struct Retired {
 
 impl Retired {
     /// Each other file system or store keeps its trash beside the files.
-    fn own_bin(&self, bin: &str) -> PathBuf {
-        self.path.with_file_name(TRASH_FOLDER).join(bin)
+    fn own_trash(&self) -> PathBuf {
+        self.path.with_file_name(TRASH_FOLDER)
     }
 
-    /// Deletes the file, or moves it to the trash and returns the bin that it lies in.
-    fn dispose(&self, warehouse: &Path, bin: &str) -> orckit_io::Result<Option<PathBuf>> {
+    /// Deletes the file, or moves it to the trash.
+    fn dispose(&self, warehouse: &Path, bin: &str) -> orckit_io::Result<()> {
         let path = &self.path;
         match store::stamp(path)? {
             // A server without the bucket answers alike, and only a listing makes that an error.
-            None if store::is_remote(path) => return store::exists(path).map(|_| None),
-            stamp if stamp != self.stamp => return Ok(None),
+            None if store::is_remote(path) => return store::exists(path).map(drop),
+            stamp if stamp != self.stamp => return Ok(()),
             _ => {}
         }
         if self.purge {
-            return store::remove(path).map(|()| None);
+            return store::remove(path);
         }
-        let move_to =
-            |bin: PathBuf, name: &Path| store::move_file(path, &bin.join(name)).map(|()| Some(bin));
+        let move_to = |trash: PathBuf, name: &Path| store::move_file(path, &trash.join(bin).join(name));
         if !store::is_remote(path) {
             let is_name = |part: &Component| matches!(part, Component::Normal(_));
             let name: PathBuf = Path::new(&self.stored).components().filter(is_name).collect();
-            match move_to(warehouse.join(TRASH_FOLDER).join(bin), &name) {
+            match move_to(warehouse.join(TRASH_FOLDER), &name) {
                 Err(error) if error.io_kind() == Some(ErrorKind::CrossesDevices) => {}
                 other => return other,
             }
         }
-        move_to(self.own_bin(bin), path.file_name().unwrap_or_default().as_ref())
+        move_to(self.own_trash(), path.file_name().unwrap_or_default().as_ref())
     }
 }
 
@@ -141,6 +145,26 @@ impl Catalog<'_> {
             }
         }
         self.execute("DELETE FROM intents WHERE commit_id = ?", [id])
+    }
+
+    /// The locks of commits that have no intent: they have just ended, or died at their start or end.
+    fn spare_commit_locks(&self) -> Result<Vec<PathBuf>> {
+        let mut locks = paths_in(&self.warehouse.lock_folder());
+        let unfinished = self.unfinished_commits()?;
+        locks.retain(|lock| {
+            lock.extension().is_some_and(|purpose| purpose == "commit")
+                && !unfinished.iter().any(|id| lock.file_stem() == Some(id.as_ref()))
+        });
+        Ok(locks)
+    }
+
+    fn remove_spare_commit_locks(&self) -> Result<()> {
+        for lock in self.spare_commit_locks()? {
+            if let Some(_dead) = Lock::try_exclusive(&lock)? {
+                let _ = fs::remove_file(lock);
+            }
+        }
+        Ok(())
     }
 
     fn retired(&self, place: Place) -> Result<Vec<Retired>> {
@@ -203,9 +227,10 @@ impl Catalog<'_> {
         bin: &str,
         expires: i64,
     ) -> Result<Vec<Option<orckit_io::Result<()>>>> {
+        let trashed = files.iter().filter(|file| !file.purge).map(Retired::own_trash);
+        let (remote, mut local): (BTreeSet<_>, _) = trashed.partition(|trash| store::is_remote(trash));
         // These are recorded first, so that a process that dies leaves no trash for ever.
-        let remote = files.iter().filter(|file| store::is_remote(&file.path) && !file.purge);
-        self.record_bins(remote.map(|file| file.own_bin(bin)), expires)?;
+        self.record_bins(remote.iter().map(|trash| trash.join(bin)), expires)?;
         let (root, failing) = (self.warehouse.root(), AtomicBool::new(false));
         let dispose = |file: &Retired| {
             let outcome = (!failing.load(Ordering::Relaxed)).then(|| file.dispose(root, bin));
@@ -218,8 +243,13 @@ impl Catalog<'_> {
             Ok(outcome)
         };
         let outcomes = store::side_by_side(files, |file| &file.path, dispose)?;
-        self.record_bins(outcomes.iter().flatten().flatten().flatten().cloned(), expires)?;
-        Ok(outcomes.into_iter().map(|outcome| Some(outcome?.map(drop))).collect())
+        // A process that died at this step recorded nothing, so its bins are looked for too.
+        if !local.is_empty() {
+            local.insert(root.join(TRASH_FOLDER));
+        }
+        let bins = local.iter().flat_map(|trash| paths_in(trash));
+        self.record_bins(bins.filter(|bin| bin.file_name().is_some_and(is_id)), expires)?;
+        Ok(outcomes)
     }
 
     fn record_bins(&self, bins: impl Iterator<Item = PathBuf>, expires: i64) -> Result<()> {
@@ -242,4 +272,9 @@ impl Catalog<'_> {
         }
         Ok(())
     }
+}
+
+/// What a local folder holds, if it can be listed.
+fn paths_in(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }

@@ -1,7 +1,8 @@
 //! Opening a warehouse, and the rules for paths in it.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -10,13 +11,14 @@ use rusqlite::Connection;
 
 use crate::error::{At, Result, invalid};
 use crate::model::checked_name;
-use crate::{Catalog, Commit, Database, Error, Lock, TableName, folders};
+use crate::{Catalog, Commit, Database, Error, Lock, TableName};
 
 /// The database that every warehouse has. Its tables lie directly in the warehouse's folder.
 pub const DEFAULT_DATABASE: &str = "default";
 
 const SCHEMA_VERSION: i64 = 1;
 const SYSTEM_FOLDER: &str = "_orckit";
+const LOCK_FOLDER: &str = "locks";
 pub(crate) const TRASH_FOLDER: &str = ".Trash";
 
 /// A folder of tables with its catalog. Clones share one connection; processes share the folder.
@@ -29,7 +31,7 @@ pub struct Warehouse {
 impl Warehouse {
     /// Opens the warehouse in `folder`, creating it if need be.
     pub fn open(folder: &Path) -> Result<Self> {
-        let locks = folder.join(SYSTEM_FOLDER).join("locks");
+        let locks = folder.join(SYSTEM_FOLDER).join(LOCK_FOLDER);
         fs::create_dir_all(&locks).at(&locks)?;
         let root = folder.canonicalize().at(folder)?;
         // The default rollback journal is relied on: while a reader lists files, nobody switches.
@@ -108,7 +110,7 @@ impl Warehouse {
     pub fn checked_home(&self, folder: &Path) -> Result<PathBuf> {
         let remote = store::is_remote(folder);
         let location =
-            if remote { store::resolve(folder)? } else { folders::resolve(folder).at(folder)? };
+            if remote { store::resolve(folder)? } else { real_path(folder).at(folder)? };
         if !remote && *location != *self.root {
             return invalid(format!(
                 "{} is neither in a store nor the warehouse's folder; pass it as --warehouse",
@@ -136,7 +138,7 @@ impl Warehouse {
         if store::is_remote(path) {
             return self.remote_location(store::resolve(path)?);
         }
-        let path = folders::resolve(path).at(path)?;
+        let path = real_path(path).at(path)?;
         let reserved = [SYSTEM_FOLDER, TRASH_FOLDER].map(|name| self.root.join(name));
         if self.root.starts_with(&path) || reserved.iter().any(|folder| path.starts_with(folder)) {
             return invalid(format!(
@@ -163,8 +165,12 @@ impl Warehouse {
         Ok(url)
     }
 
+    pub(crate) fn lock_folder(&self) -> PathBuf {
+        self.root.join(SYSTEM_FOLDER).join(LOCK_FOLDER)
+    }
+
     pub(crate) fn lock_path(&self, name: &str, purpose: &str) -> PathBuf {
-        self.root.join(SYSTEM_FOLDER).join("locks").join(format!("{name}.{purpose}"))
+        self.lock_folder().join(format!("{name}.{purpose}"))
     }
 
     /// The form in which the catalog stores a path.
@@ -193,4 +199,19 @@ impl Drop for Snapshot {
     fn drop(&mut self) {
         let _ = self.0.catalog().sql.execute_batch("ROLLBACK");
     }
+}
+
+/// The absolute form of a path that need not exist, with no `..` and no symbolic link in it.
+fn real_path(path: &Path) -> io::Result<PathBuf> {
+    let mut resolved = PathBuf::new();
+    for component in std::path::absolute(path)?.components() {
+        match component {
+            Component::ParentDir => _ = resolved.pop(),
+            _ => resolved.push(component),
+        }
+        if resolved.is_symlink() {
+            resolved = resolved.canonicalize()?;
+        }
+    }
+    Ok(resolved)
 }

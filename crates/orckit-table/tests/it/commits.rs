@@ -69,6 +69,15 @@ fn a_crash_after_the_switch_is_finished() {
 }
 
 #[test]
+fn the_lock_of_a_commit_that_died_with_no_intent_is_removed() {
+    let (_folder, warehouse) = warehouse();
+    let lock = warehouse.root().join("_orckit/locks/20240106T090000456-5e6f7a8b.commit");
+    fs::write(&lock, "").unwrap();
+    settle(&warehouse);
+    assert!(!lock.exists());
+}
+
+#[test]
 fn a_live_commit_is_left_alone() {
     let (_folder, warehouse) = warehouse();
     let table = table(&warehouse);

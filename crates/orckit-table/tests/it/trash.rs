@@ -63,3 +63,18 @@ fn dropping_a_table_does_not_follow_links() {
     assert!(!table.location.exists());
     assert_eq!(on_disk(&outside), ["kept"]);
 }
+
+#[test]
+fn the_bin_of_a_process_that_died_while_filling_it_is_emptied() {
+    let (_folder, warehouse) = warehouse();
+    let (table, trash) = (table(&warehouse), warehouse.root().join(".Trash"));
+    let file = warehouse.catalog().files(&table.location).unwrap().remove(0).path;
+    overwrite(warehouse.begin(), &table, Disposal::Trash);
+    let (bin, strangers) = (trash.join("20240106T090000456-5e6f7a8b"), trash.join("Current"));
+    [&bin, &strangers].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+    fs::rename(file, bin.join("old")).unwrap();
+    warehouse.settle_at(0).unwrap();
+    assert_eq!(on_disk(&trash), ["old"]);
+    warehouse.settle_at(DAY).unwrap();
+    assert!(!bin.exists() && strangers.exists());
+}
