@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use orckit_orc::ByteSource;
+use orckit_orc::{ByteSource, OrcFile};
 
 use crate::Format;
 use crate::error::{At, Error, Result};
@@ -26,12 +26,32 @@ pub struct DataFile {
 }
 
 impl DataFile {
-    /// The file's bytes, wherever it is.
+    /// The file's bytes, wherever it is. It is an error if it has fewer than when it was listed.
     pub fn open(&self) -> Result<Arc<dyn ByteSource>> {
         if store::is_remote(&self.path) {
-            Ok(store::object(&self.path)?.reader(self.size))
-        } else {
-            Ok(Arc::new(File::open(&self.path).at(&self.path)?))
+            return Ok(store::object(&self.path)?.reader(self.size));
+        }
+        let file = File::open(&self.path).at(&self.path)?;
+        if file.metadata().at(&self.path)?.len() < self.size {
+            return Err(Error::invalid("the file shrank while it was being read")).at(&self.path);
+        }
+        Ok(Arc::new(file))
+    }
+
+    /// Fails if the file is cut short, as far as its format can show that.
+    pub fn check_whole(&self) -> Result<()> {
+        let bytes = self.open()?;
+        match self.format()? {
+            _ if self.size == 0 => Ok(()),
+            Format::Text | Format::JsonLines => Ok(self.text_input()?.check_compression()?),
+            Format::Orc => OrcFile::open(bytes).map(drop).at(&self.path),
+            Format::Parquet => match bytes.read_range(self.size.saturating_sub(4)..self.size) {
+                Ok(end) if end.starts_with(b"PAR") => Ok(()),
+                Ok(_) => Err(Error::invalid("it has no Parquet footer, so it was cut short")),
+                Err(error) => Err(error.into()),
+            }
+            .at(&self.path),
+            Format::Arrow => Ok(()),
         }
     }
 
@@ -43,7 +63,7 @@ impl DataFile {
     /// The whole file too, but of a remote one only `part` is fetched ahead.
     pub fn text_input_for(&self, part: Range<u64>) -> Result<orckit_text::Input> {
         if !store::is_remote(&self.path) {
-            return Ok(orckit_text::Input::path(&self.path));
+            return Ok(orckit_text::Input::listed(&self.path, self.size));
         }
         let (name, source, size) = (self.path.display().to_string(), self.open()?, self.size);
         Ok(orckit_text::Input::ranged(name, size, move || {

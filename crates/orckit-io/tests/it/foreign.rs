@@ -112,3 +112,16 @@ fn a_file_that_shrinks_during_a_scan_is_an_error() {
         assert!(error.to_string().contains("while it was"), "{error}");
     }
 }
+
+/// A query opens a file once for each piece, so it would lose the later pieces without a word.
+#[test]
+fn a_file_that_shrinks_after_it_is_listed_is_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("in.csv");
+    fs::write(&path, "1\n2\n").unwrap();
+    let file = orckit_io::list_data_files(&path).unwrap().remove(0);
+    fs::write(&path, "1\n").unwrap();
+    let text = orckit_text::ReaderBuilder::new(file.text_input().unwrap()).build();
+    assert!(text.err().unwrap().to_string().contains("shrank"));
+    assert!(file.open().err().unwrap().to_string().contains("shrank"));
+}

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use orckit_io::{DataFile, Format, is_hidden, store};
+use orckit_io::{At, DataFile, Format, is_hidden, store};
 use orckit_table::{Disposal, Table};
 
 use super::show::matches_glob;
 use super::{Run, record_change};
-use crate::error::{Error, Result, fail};
+use crate::error::{Result, fail};
 use crate::storage;
 use crate::syntax::Load;
 
@@ -17,9 +17,9 @@ impl Run<'_> {
         let table = self.stored_table(&load.table)?;
         let wanted = self.selection(&table, load.partition)?.partition(&table)?;
         let partition = self.partitions(&table)?.find_or_new(&table, wanted)?;
-        let sources = self.sources(&self.path(&load.path, load.local)?)?;
-        sources.iter().try_for_each(|source| check_format(source, &table))?;
-        let sources = Vec::from_iter(sources.into_iter().map(|source| source.path));
+        let files = self.sources(&self.path(&load.path, load.local)?)?;
+        files.iter().try_for_each(|file| check_format(file, &table))?;
+        let sources = Vec::from_iter(files.iter().map(|file| file.path.clone()));
         if !load.local {
             sources
                 .chunk_by(|a, b| a.parent() == b.parent())
@@ -34,6 +34,12 @@ impl Run<'_> {
             } else {
                 commit.link_file(source, &partition.location)?;
             }
+        }
+        // Last, because a file that shrinks is copied without an error. One in a store cannot
+        // shrink, and is not fetched just to be checked.
+        for file in files.iter().filter(|file| !store::is_remote(&file.path)) {
+            self.session.monitor.check()?;
+            file.check_whole()?;
         }
         commit.finish(|switch| {
             record_change(switch, &table, &[partition], load.overwrite)?;
@@ -80,19 +86,15 @@ impl Run<'_> {
 
 /// A local path with no link among its folders. A file may be a link itself, or a pattern.
 fn real_path(path: &Path) -> Result<PathBuf> {
-    let path = std::path::absolute(path).map_err(at(path))?;
+    let path = std::path::absolute(path).at(path)?;
     let name = path.file_name().unwrap_or_default();
     if path.is_dir() {
-        return path.canonicalize().map_err(at(&path));
+        return Ok(path.canonicalize().at(&path)?);
     }
     if !name.to_string_lossy().contains(['*', '?']) {
-        path.metadata().map_err(at(&path))?;
+        path.metadata().at(&path)?;
     }
-    Ok(path.parent().unwrap_or(&path).canonicalize().map_err(at(&path))?.join(name))
-}
-
-fn at(path: &Path) -> impl Fn(std::io::Error) -> Error {
-    move |error| Error::Statement(format!("{}: {error}", path.display()))
+    Ok(path.parent().unwrap_or(&path).canonicalize().at(&path)?.join(name))
 }
 
 fn check_format(file: &DataFile, table: &Table) -> Result<()> {

@@ -32,7 +32,8 @@ struct Shared {
 }
 
 enum Origin {
-    Path(PathBuf),
+    /// With the length that it is known to have had.
+    Path(PathBuf, u64),
     Ranges(u64, Box<dyn Fn() -> RangeReader + Send + Sync>),
     /// The bytes or the stream were given.
     Stored,
@@ -44,8 +45,13 @@ pub type RangeReader = Arc<dyn Fn(Range<u64>) -> io::Result<Bytes> + Send + Sync
 impl Input {
     /// A file, or a named pipe.
     pub fn path(path: impl Into<PathBuf>) -> Self {
+        Self::listed(path, 0)
+    }
+
+    /// A file that was found to have `size` bytes. It is an error if it has fewer when it is read.
+    pub fn listed(path: impl Into<PathBuf>, size: u64) -> Self {
         let path = path.into();
-        Self::new(path.display().to_string(), Origin::Path(path))
+        Self::new(path.display().to_string(), Origin::Path(path, size))
     }
 
     /// Bytes in memory; `name` stands for them in messages.
@@ -85,6 +91,16 @@ impl Input {
         Source::open(self, encoding_rs::UTF_8)?.stream(progress.unwrap_or_default())
     }
 
+    /// Reads compressed text to its end, to find out whether it is cut short or damaged.
+    pub fn check_compression(&self) -> Result<()> {
+        let source = Source::open(self, encoding_rs::UTF_8)?;
+        if source.compression().is_some() {
+            let mut bytes = source.decompressed(Arc::default())?;
+            io::copy(&mut bytes, &mut io::sink()).map_err(|cause| source.failure(cause))?;
+        }
+        Ok(())
+    }
+
     fn new(name: String, origin: Origin) -> Self {
         let replayable = Arc::new(AtomicBool::new(true));
         Self(Arc::new(Shared { name, origin, stored: OnceLock::new(), replayable }))
@@ -104,18 +120,22 @@ impl Input {
         if let Some(stored) = self.0.stored.get() {
             return Ok(stored.clone());
         }
-        let file = match &self.0.origin {
-            Origin::Path(path) => File::open(path)?,
+        let (file, listed_len) = match &self.0.origin {
+            Origin::Path(path, len) => (File::open(path)?, *len),
             Origin::Ranges(size, open) => return Ok(Stored::Ranges(open(), *size)),
             Origin::Stored => unreachable!("such an input is stored when it is made"),
         };
         let metadata = file.metadata()?;
-        Ok(if metadata.is_file() {
-            Stored::File(file.into(), metadata.len())
-        } else {
-            self.spool(file)
-        })
+        match metadata.len() {
+            _ if !metadata.is_file() => Ok(self.spool(file)),
+            len if len < listed_len => Err(shrank()),
+            len => Ok(Stored::File(file.into(), len)),
+        }
     }
+}
+
+fn shrank() -> io::Error {
+    io::Error::other("the file shrank while it was being read")
 }
 
 impl std::fmt::Debug for Input {
@@ -155,7 +175,7 @@ impl Stored {
                 #[cfg(windows)]
                 let count = std::os::windows::fs::FileExt::seek_read(&**file, buffer, offset)?;
                 if count == 0 {
-                    return Err(io::Error::other("the file shrank while it was being read"));
+                    return Err(shrank());
                 }
                 Ok(count)
             }

@@ -110,23 +110,25 @@ impl Source {
 
     /// The text from its start. The stored bytes that it takes are added to `progress`.
     pub fn stream(&self, progress: Arc<AtomicU64>) -> Result<Box<dyn Read + Send>> {
+        let bytes = self.decompressed(progress)?;
+        if self.encoding == UTF_8 {
+            return Ok(bytes);
+        }
+        Ok(Box::new(Transcoder::new(BufReader::with_capacity(STREAM_BUFFER, bytes), self.encoding)))
+    }
+
+    /// As [`Self::stream`], but in the input's own encoding.
+    pub fn decompressed(&self, progress: Arc<AtomicU64>) -> Result<Box<dyn Read + Send>> {
         let stored = Cursor { stored: self.stored.clone(), position: 0, progress: Some(progress) };
         let buffered = |stored| BufReader::with_capacity(STREAM_BUFFER, stored);
-        let mut text: Box<dyn Read + Send> = match self.compression {
+        Ok(match self.compression {
             None => Box::new(stored),
             Some(Compression::Gzip) => Box::new(Gzip::new(buffered(stored))),
             Some(Compression::Zstd) => Box::new(
                 zstd::Decoder::with_buffer(buffered(stored))
                     .map_err(|cause| self.failure(cause))?,
             ),
-        };
-        if self.encoding != UTF_8 {
-            text = Box::new(Transcoder::new(
-                BufReader::with_capacity(STREAM_BUFFER, text),
-                self.encoding,
-            ));
-        }
-        Ok(text)
+        })
     }
 
     /// The error for a failed read.

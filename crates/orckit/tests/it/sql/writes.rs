@@ -93,12 +93,31 @@ fn load_data_takes_patterns_and_checks_formats() {
 }
 
 #[test]
+fn load_data_refuses_a_file_that_is_cut_short() {
+    let workspace = Workspace::new();
+    workspace.write("in.csv", crate::support::numbered_rows(3000, 1));
+    let files = [("csv.gz", "TEXTFILE"), ("csv.zst", "TEXTFILE"), ("orc", "ORC"), ("parquet", "PARQUET")];
+    for (extension, format) in files {
+        let name = format!("new.{extension}");
+        workspace.ok(&format!("convert in.csv {name}"));
+        let load = format!("LOAD DATA LOCAL INPATH '{name}' OVERWRITE INTO TABLE t");
+        workspace.rows(&format!("DROP TABLE t; CREATE TABLE t (id INT) STORED AS {format}; {load}"));
+        let (old, whole) = (workspace.names("wh/t"), workspace.bytes(&name));
+        workspace.write(&name, &whole[..whole.len() - 20]);
+        workspace.refuses(&load, "cut short");
+        assert_eq!(workspace.names("wh/t"), old);
+    }
+}
+
+#[test]
 fn a_query_can_be_written_to_a_directory() {
     let workspace = Workspace::new();
     workspace.write("out/old", "old");
     workspace.rows("INSERT OVERWRITE LOCAL DIRECTORY 'out' ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' SELECT 1, 'a'");
     let [file] = &workspace.names("out")[..] else { panic!("expected one file") };
     assert_eq!(workspace.read(&format!("out/{file}")), "1,a\n");
+    workspace.rows("INSERT OVERWRITE DIRECTORY 'out' STORED AS ORC SELECT * FROM 'out'");
+    assert_eq!(workspace.rows("SELECT * FROM 'out'"), "1 a");
     workspace.refuses("INSERT OVERWRITE DIRECTORY '.' SELECT 1", "overlaps the catalog");
 }
 
