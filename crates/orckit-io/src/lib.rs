@@ -48,7 +48,7 @@ pub use listing::{DataFile, find_data_files, is_hidden, list_data_files};
 pub use read::{
     Batches, Cursor, Dataset, ReadOptions, Scan, ScanMetrics, guarded, panic_is_expected,
 };
-pub use staging::discard_outputs_and_exit;
+pub use staging::{ScratchFolder, discard_outputs_and_exit};
 pub use write::{ArrowOptions, BatchWriter, OutputFormat, ParquetOptions, PlainTimestamps};
 
 /// The position of a column, by the rule of [`orckit_core::find_column`].

@@ -8,6 +8,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::error::At;
+
 const PREFIX: &str = ".orckit-staging-";
 
 /// Removing a file mostly waits for the disk, so many threads help even on one core.
@@ -103,6 +105,23 @@ impl Drop for Staging {
     fn drop(&mut self) {
         remove(&self.path);
         live().retain(|path| *path != self.path);
+    }
+}
+
+/// A folder in `TMPDIR` that goes when it is dropped or, if the process dies, when the next is made.
+#[derive(Debug)]
+pub struct ScratchFolder(Staging);
+
+impl ScratchFolder {
+    /// Makes an empty folder.
+    pub fn create() -> crate::Result<ScratchFolder> {
+        let parent = std::env::temp_dir();
+        Staging::create(&parent, Kind::Folder).map(ScratchFolder).at(&parent)
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> PathBuf {
+        self.0.draft()
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use orckit_report::bench::{self, ScanOptions};
 
 use crate::args::{InputArgs, ScanArgs};
-use crate::report::{self, Spool};
-use crate::values;
+use crate::spool::Spool;
+use crate::{report, values};
 
 const EXAMPLES: &str = "\
 Examples:

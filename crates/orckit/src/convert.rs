@@ -13,7 +13,7 @@ use orckit_orc::{Codec, WriterOptions};
 
 use crate::args::{FormatName, InputArgs, ScanArgs, TextOutputArgs, usage};
 use crate::progress::Bar;
-use crate::{receipt, signals, terminal, values};
+use crate::{receipt, terminal, values};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -118,7 +118,6 @@ struct LayoutArgs {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let started = Instant::now();
-    signals::discard_outputs_on_interrupt()?;
     let text_goes_to = args.output_format(Format::Text)?;
     let mut options = ReadOptions {
         rejects: args.rejects.is_some(),

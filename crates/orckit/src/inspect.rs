@@ -8,8 +8,8 @@ use orckit_io::AtomicFile;
 use orckit_report::inspect::{self, Detail, Options};
 
 use crate::args::{InputArgs, usage};
-use crate::report::{self, Spool};
-use crate::{terminal, values};
+use crate::spool::Spool;
+use crate::{report, terminal, values};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -14,6 +14,7 @@ mod schema;
 #[cfg(feature = "sql")]
 mod shell;
 mod signals;
+mod spool;
 #[cfg(feature = "sql")]
 mod sql;
 mod table;
@@ -83,6 +84,10 @@ enum Command {
 }
 
 impl Command {
+    fn makes_drafts(&self) -> bool {
+        matches!(self, Self::Convert(_) | Self::Inspect(_) | Self::Verify(_) | Self::Bench(_))
+    }
+
     fn is_server(&self) -> bool {
         #[cfg(feature = "sql")]
         if let Self::Cluster(_) = self {
@@ -115,6 +120,9 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     // A server's main thread only waits, so it cannot be one of the pool's.
     let pool = if cli.command.is_server() { pool } else { pool.use_current_thread() };
     pool.build_global()?;
+    if cli.command.makes_drafts() {
+        signals::discard_outputs_on_interrupt()?;
+    }
     match cli.command {
         Command::Convert(args) => convert::run(*args),
         Command::Cat(args) => cat::run(args),

@@ -3,11 +3,21 @@
 /// The status of a process ended by Ctrl-C.
 const INTERRUPTED: i32 = 130;
 
-/// Makes Ctrl-C, `kill` and a closed terminal remove unfinished outputs.
+/// Makes an interruption remove unfinished outputs and end the process.
 pub fn discard_outputs_on_interrupt() -> anyhow::Result<()> {
+    on_interrupt(|| exit_interrupted())
+}
+
+/// Ends the process as interrupted.
+pub fn exit_interrupted() -> ! {
+    orckit_io::discard_outputs_and_exit(INTERRUPTED)
+}
+
+/// Runs `handler` on a thread of its own after Ctrl-C, `kill` or a closed terminal.
+pub fn on_interrupt(handler: impl FnMut() + Send + 'static) -> anyhow::Result<()> {
     #[cfg(unix)]
     let under_nohup = ignore(libc::SIGHUP);
-    ctrlc::set_handler(|| orckit_io::discard_outputs_and_exit(INTERRUPTED))?;
+    ctrlc::set_handler(handler)?;
     #[cfg(unix)]
     {
         if under_nohup {

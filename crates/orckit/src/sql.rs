@@ -2,13 +2,20 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
-use std::time::Instant;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use orckit_sql::hive::Printer;
-use orckit_sql::{Session, SessionOptions, Statement, split_script};
+use orckit_sql::{Monitor, Session, SessionOptions, Statement, split_script};
 
+use crate::signals;
 use crate::terminal::tell;
+
+/// How long an interrupted statement has to remove its files. One that is blocked, as on a full
+/// pipe, is then ended, and leaves them to the next.
+const TIME_TO_UNDO: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -75,7 +82,31 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         (None, _) => io::read_to_string(io::stdin()).context("standard input")?,
     };
     let timed = !args.silent && io::stderr().is_terminal();
-    split_script(&script).iter().try_for_each(|statement| run_one(&mut session, statement, timed))
+    let interrupted = cancel_on_interrupt(session.monitor())?;
+    split_script(&script).iter().try_for_each(|statement| {
+        let outcome = run_one(&mut session, statement, timed);
+        if interrupted.load(Ordering::SeqCst) {
+            signals::exit_interrupted();
+        }
+        outcome
+    })
+}
+
+/// Makes an interruption cancel the running statement and set the flag that is returned.
+fn cancel_on_interrupt(monitor: Monitor) -> anyhow::Result<Arc<AtomicBool>> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    let flag = interrupted.clone();
+    signals::on_interrupt(move || {
+        flag.store(true, Ordering::SeqCst);
+        let start = Instant::now();
+        // Repeated, because a statement that is only starting forgets it.
+        while start.elapsed() < TIME_TO_UNDO {
+            monitor.cancel();
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        signals::exit_interrupted()
+    })?;
+    Ok(interrupted)
 }
 
 /// Prints what `hive -S` prints.

@@ -6,7 +6,8 @@ use anyhow::bail;
 use orckit_report::verify::verify;
 
 use crate::args::{InputArgs, usage};
-use crate::report::{self, Spool};
+use crate::report;
+use crate::spool::Spool;
 
 const EXAMPLES: &str = "\
 Examples:

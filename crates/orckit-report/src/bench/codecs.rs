@@ -10,7 +10,7 @@ use orckit_core::Layout;
 use orckit_io::display::{bytes, count, counted};
 use orckit_io::{
     At, BatchWriter, Dataset, Error, Format, OutputFormat, ParquetOptions, ReadOptions, Result,
-    Scan, Selection, batch_bytes,
+    Scan, ScratchFolder, Selection, batch_bytes,
 };
 use orckit_orc::{Codec, WriterOptions};
 use serde::Serialize;
@@ -181,8 +181,9 @@ impl Sample {
                 (outcome, _) => break outcome?,
             }
         };
-        let file = tempfile::NamedTempFile::new().at(&std::env::temp_dir())?;
-        fs::write(file.path(), &written).at(file.path())?;
+        let folder = ScratchFolder::create()?;
+        let file = folder.path().join("sample");
+        fs::write(&file, &written).at(&file)?;
 
         let mut options = ReadOptions { format: Some(format.format()), ..ReadOptions::default() };
         if let OutputFormat::Text(text) = &format {
@@ -191,7 +192,7 @@ impl Sample {
                 (Some(text.delimiter.clone()), Some(true));
         }
         let everything = Selection::default();
-        let (scan, _) = Timing::of(runs, || decode(file.path(), &options, &everything, true))?;
+        let (scan, _) = Timing::of(runs, || decode(&file, &options, &everything, true))?;
         Ok((written.len() as u64, write, scan))
     }
 

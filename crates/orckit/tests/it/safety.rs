@@ -1,11 +1,11 @@
-//! An output is whole or absent, and never costs other data.
+//! An output is whole or absent, and never costs other data. `tools/faults.py` has the kills.
 
 use std::fs;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::support::{Ran, Workspace, numbered_rows};
 
@@ -106,32 +106,6 @@ fn a_closed_pipe_ends_the_command_quietly() {
     }
 }
 
-#[test]
-fn a_kill_at_any_moment_leaves_the_old_data_or_the_new() {
-    let work = Workspace::new();
-    work.write("old.csv", numbered_rows(300, 30));
-    work.write("new.csv", numbered_rows(6_000, 20));
-    let mut random = fastrand::Rng::with_seed(3);
-    for out in ["out.orc --force", "out --force --partition-by group"] {
-        let rows = || work.ok(&format!("cat {}", out.split(' ').next().unwrap()));
-        let started = Instant::now();
-        work.ok(&format!("convert new.csv {out}"));
-        let (duration, new) = (started.elapsed(), rows());
-        work.ok(&format!("convert old.csv {out}"));
-        let old = rows();
-        for _ in 0..40 {
-            let mut child = work.command(&format!("convert new.csv {out}")).spawn().unwrap();
-            sleep(duration.mul_f64(1.2 * random.f64()));
-            child.kill().unwrap();
-            child.wait().unwrap();
-            let found = rows();
-            assert!(found == old || found == new);
-            work.ok(&format!("convert old.csv {out}"));
-            assert!(work.names("").iter().all(|name| !name.starts_with('.')));
-        }
-    }
-}
-
 /// Starts a conversion that stays unfinished until its standard error is read: its rejects go
 /// there, and fill the pipe.
 fn start_stalled(work: &Workspace, out: &str) -> Child {
@@ -176,4 +150,19 @@ fn an_interrupted_run_removes_what_it_wrote() {
         assert_eq!(child.wait().unwrap().code(), Some(130));
         assert_eq!(work.names(""), ["stall.csv"]);
     }
+}
+
+#[test]
+fn the_copy_of_a_pipe_that_a_killed_run_leaves_is_removed_by_the_next() {
+    let work = Workspace::new();
+    let mut command = work.command("inspect -");
+    command.env("TMPDIR", work.path("")).stdin(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    // This is more than a pipe holds, so the copy has begun.
+    child.stdin.as_mut().unwrap().write_all(numbered_rows(30_000, 2).as_bytes()).unwrap();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(work.names("").len(), 1);
+    work.shell("echo 1 | TMPDIR=. $0 inspect -").succeeds();
+    assert!(work.names("").is_empty());
 }
