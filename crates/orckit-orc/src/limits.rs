@@ -4,6 +4,8 @@ use crate::Error;
 
 /// A footer, a stripe footer, or one column's index or bloom filters in a stripe, decompressed.
 pub const METADATA_BYTES: usize = 256 << 20;
+/// The items of such a message. Each takes two bytes there, and up to some hundred once decoded.
+pub const METADATA_ITEMS: usize = 1 << 23;
 /// One column's dictionary in a stripe, or its text in one batch: Arrow's offsets have 31 bits.
 pub const TEXT_BYTES: usize = i32::MAX as usize;
 /// The elements of one list or map column in one batch.

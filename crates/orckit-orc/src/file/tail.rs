@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use prost::Message;
+use prost::encoding::{WireType, decode_key, skip_field};
 
 use crate::codec::{DEFAULT_BLOCK_SIZE, Decompressor, MAX_BLOCK_SIZE};
 use crate::error::damaged;
@@ -25,7 +26,31 @@ pub struct Tail {
 }
 
 pub fn decode<M: Message + Default>(bytes: Bytes, what: &str) -> Result<M> {
+    const LIMIT: usize = limits::METADATA_ITEMS;
+    if bytes.len() > 2 * LIMIT && count_items(&bytes, true) > LIMIT {
+        return Err(limits::exceeded(&format!("the {what}'s list of items"), LIMIT));
+    }
     M::decode(bytes).map_err(|error| damaged(format!("the {what} does not parse ({error})")))
+}
+
+/// The strings and messages in a message, as far as it parses. Of a footer's, only the types have
+/// lists of their own.
+fn count_items(mut message: &[u8], outermost: bool) -> usize {
+    const TYPES_FIELD: u32 = 4;
+    let mut items = 0;
+    while let Ok((field, wire_type)) = decode_key(&mut message) {
+        let mut value = message;
+        if skip_field(wire_type, field, &mut message, Default::default()).is_err() {
+            break;
+        }
+        if wire_type == WireType::LengthDelimited {
+            items += 1;
+            if outermost && field == TYPES_FIELD && let Ok(len) = prost::decode_length_delimiter(&mut value) {
+                items += count_items(&value[..len], false);
+            }
+        }
+    }
+    items
 }
 
 impl Tail {
