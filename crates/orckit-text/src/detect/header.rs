@@ -168,6 +168,9 @@ impl Trial {
     /// The header's position if there are titles above it. Lines are given up as titles only on
     /// good evidence, since they might be a damaged header or damaged rows.
     pub fn header_below_titles(&self) -> Option<usize> {
+        if let Some(index) = self.lone_header_below_titles() {
+            return Some(index);
+        }
         let first_full =
             self.records.iter().take(MOST_TITLES).position(|record| !self.is_title_like(record));
         let first_wide =
@@ -185,6 +188,25 @@ impl Trial {
                 Likeness::Data => false,
             }
         })
+    }
+
+    /// In one column a title is as wide as a row, so it takes all of these to tell: lines of text,
+    /// a blank line, one more of text, and below that only numbers, dates or the like.
+    fn lone_header_below_titles(&self) -> Option<usize> {
+        let is_text = |record: &&Record| self.cells(record).any(|cell| Class::of(&cell.text) == Class::Text);
+        let records = if self.fields == 1 { &self.records[..] } else { &[] };
+        let index = records.iter().take(MOST_TITLES).take_while(is_text).count().checked_sub(1)?;
+        let is_header = index > 0
+            && records[index].after_blank_line
+            && !records[index + 1..].iter().any(|record| is_text(&record))
+            && self.likeness(index) == Likeness::Header;
+        is_header.then_some(index)
+    }
+
+    /// Whether the header at `index` may as well be a row or, in one column, a title.
+    pub fn is_doubtful_header(&self, index: usize) -> bool {
+        self.likeness(index) == Likeness::Unknown
+            || (self.fields == 1 && self.likeness(index + 1) == Likeness::Header)
     }
 
     /// The column names that a record gives: trimmed, none empty and no two alike.

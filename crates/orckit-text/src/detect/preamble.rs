@@ -26,7 +26,7 @@ pub(crate) struct Preamble {
     pub dialect: Dialect,
     /// The header's names.
     pub names: Option<Vec<String>>,
-    /// Whether the header was assumed, being text above text, and may be a row.
+    /// Whether the header was assumed, being text above text, and may be a row or a title.
     pub header_assumed: bool,
     /// Fields in a row; 0 if the input holds nothing.
     pub fields: usize,
@@ -146,7 +146,7 @@ impl Preamble {
         let header_assumed = options.header.is_none()
             && expected.names.is_none()
             && !rows.is_empty()
-            && header.is_some_and(|index| trial.likeness(index) == Likeness::Unknown);
+            && header.is_some_and(|index| trial.is_doubtful_header(index));
         let header = header.map(|index| &trial.records[index]);
         let mut names = header.map(|record| trial.names(record));
         let (title_end, rows_start) = match (header, rows.first()) {

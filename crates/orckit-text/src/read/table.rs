@@ -227,9 +227,16 @@ impl Table {
         };
         let header = self.first.preamble.header_assumed.then(|| {
             let first = &self.names[0];
+            let as_title = match self.names.len() {
+                1 => format!(
+                    " If it is a title, pass --skip-lines {}.",
+                    self.first.preamble.lines
+                ),
+                _ => String::new(),
+            };
             format!(
                 "The line that starts with {first:?} is taken as the header, though it is text \
-                 like the rows; --header or --no-header settles it."
+                 like the next; --header or --no-header settles it.{as_title}"
             )
         });
         header.into_iter().chain(columns.filter_map(note)).collect()

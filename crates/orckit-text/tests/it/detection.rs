@@ -32,6 +32,8 @@ fn dialects_and_headers() {
             "Alder / Birch, Beech and Co / Cedar",
         ),
         ("# Source: me\nfirm\nAlder\n", "firm:string", "Alder"),
+        ("Sales\nby day\n\namount\n1\n2\n", "amount:bigint", "1 / 2"),
+        ("amount\n\nnone\n1\n2\nmany\n3\n", "amount:string", "~ / none / 1 / 2 / many / 3"),
         ("Report,,,,\na,b,,,\n1,2,,,\n", "a:bigint b:bigint _col2:string _col3:string", "1|2|~|~"),
         ("land,2019,2020\nx,5,7\n", "land:string 2019:bigint 2020:bigint", "x|5|7"),
         ("x,2000\ny,1.5\n", "_col0:string _col1:decimal(18,1)", "x|2000.0 / y|1.5"),
@@ -164,4 +166,14 @@ fn a_header_that_may_be_a_row_gets_a_note() {
     let notes = read("alice,london\nbob,paris\n").report.notes;
     assert!(notes[0].contains("\"alice\" is taken as the header"), "{notes:?}");
     assert_eq!(read("name,age\nbob,7\n").report.notes, [""; 0]);
+}
+
+#[test]
+fn a_possible_title_above_one_column_gets_a_note_that_settles_it() {
+    for text in ["Staff\n\nname\nAda\nBo\n", "Staff\nname\nAda\nBo\n", "Staff\nage\n31\n45\n"] {
+        let notes = read(text).report.notes;
+        assert!(notes.iter().any(|note| note.contains("title, pass --skip-lines 1")), "{notes:?}");
+        let options = ReadOptions { skip_lines: Some(1), ..ReadOptions::default() };
+        assert_eq!(read_with(text, options).rows().len(), 2, "{text:?}");
+    }
 }
