@@ -1,6 +1,7 @@
 //! What orckit's formats share: the logical [`Type`]s and their Arrow forms, [`Predicate`]s,
 //! run-time choice of vector instructions, and [`OrderedTasks`].
 
+pub mod display;
 mod error;
 pub mod filter;
 mod layout;
@@ -19,4 +20,4 @@ pub use predicate::{Comparison, Predicate};
 pub use scalar::Scalar;
 pub use tasks::OrderedTasks;
 pub use type_parser::parse_schema;
-pub use types::{MAX_DEPTH, Type, quote_name};
+pub use types::{MAX_DEPTH, Type, backticked, quote_name};

@@ -78,6 +78,11 @@ impl Type {
         matches!(self, Self::TinyInt | Self::SmallInt | Self::Int | Self::BigInt)
     }
 
+    /// Whether this is an integer, floating-point or decimal type.
+    pub fn is_number(&self) -> bool {
+        self.is_integer() || matches!(self, Self::Float | Self::Double | Self::Decimal { .. })
+    }
+
     /// The types directly inside this one, in ORC's column order.
     pub fn children(&self) -> Vec<&Type> {
         match self {
@@ -95,8 +100,13 @@ pub fn quote_name(name: &str) -> Cow<'_, str> {
     if !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') {
         name.into()
     } else {
-        format!("`{}`", name.replace('`', "``")).into()
+        backticked(name).into()
     }
+}
+
+/// `name` in backticks, as Hive quotes it.
+pub fn backticked(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
 }
 
 impl fmt::Display for Type {

@@ -1,6 +1,6 @@
 //! A schema as text: for `--schema @file`, and as Hive DDL.
 
-use orckit_core::{Type, find_column, quote_name};
+use orckit_core::{Type, backticked, find_column, quote_name};
 
 use crate::error::Result;
 
@@ -12,6 +12,7 @@ pub fn schema_text(columns: &[(String, Type)]) -> String {
 }
 
 /// The HiveQL that creates an ORC table of these columns, partitioned by those in `partition_by`.
+/// Every name is quoted, since Hive reserves words such as `date` and `user`.
 pub fn create_table(
     table: &str,
     columns: &[(String, Type)],
@@ -36,11 +37,6 @@ fn column_list(columns: &[(String, Type)]) -> String {
         .map(|(name, ty)| format!("  {} {}", backticked(name), hive_type(ty)))
         .collect();
     format!("(\n{}\n)", lines.join(",\n"))
-}
-
-/// Every name is quoted, since Hive reserves words such as `date` and `user`.
-fn backticked(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
 }
 
 fn hive_type(ty: &Type) -> String {

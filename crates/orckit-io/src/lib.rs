@@ -23,7 +23,6 @@ mod atomic;
 mod conform;
 mod convert;
 mod ddl;
-pub mod display;
 mod error;
 mod filter;
 mod format;
@@ -45,6 +44,7 @@ pub use error::{At, Error, Result};
 pub use filter::parse_filter;
 pub use format::Format;
 pub use listing::{DataFile, find_data_files, is_hidden, list_data_files};
+pub use orckit_core::display;
 pub use read::{
     Batches, Cursor, Dataset, ReadOptions, Scan, ScanMetrics, guarded, panic_is_expected,
 };

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use orckit_io::display::{counted, escape};
-use orckit_text::{Change, ChangeKind};
+use orckit_text::Change;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
@@ -51,22 +51,8 @@ struct Notes {
 /// What a task on another machine tells of the cells that it changed.
 #[derive(Serialize, Deserialize)]
 enum Note {
-    Read { table: String, piece: Piece, changes: Vec<SentChange> },
+    Read { table: String, piece: Piece, changes: Vec<Change> },
     Cast { subject: String, cells: u64, example: String },
-}
-
-#[derive(Serialize, Deserialize)]
-struct SentChange(String, #[serde(with = "SentKind")] ChangeKind, u64, String);
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "ChangeKind")]
-enum SentKind {
-    Missing,
-    Dropped,
-    Unparsable,
-    Rounded,
-    Truncated,
-    Undecodable,
 }
 
 impl Monitor {
@@ -149,8 +135,6 @@ impl Monitor {
         let mut notes = Vec::new();
         for (table, pieces) in std::mem::take(read) {
             notes.extend(pieces.into_iter().map(|(piece, changes)| {
-                let sent = |c: Change| SentChange(c.column, c.kind, c.count, c.example);
-                let changes = changes.into_iter().map(sent).collect();
                 Note::Read { table: table.clone(), piece, changes }
             }));
         }
@@ -164,13 +148,6 @@ impl Monitor {
     pub fn receive(&self, note: &str) -> Result<()> {
         match from_text(note)? {
             Note::Read { table, piece, changes } => {
-                let change = |SentChange(column, kind, count, example)| Change {
-                    column,
-                    kind,
-                    count,
-                    example,
-                };
-                let changes = changes.into_iter().map(change).collect();
                 self.note_read(self.attempt(), &table, &piece, changes);
             }
             Note::Cast { subject, cells, example } => {
@@ -186,7 +163,7 @@ impl Monitor {
         let mut warnings = std::mem::take(&mut notes.warnings);
         for (table, pieces) in &notes.read {
             let mut changes = Vec::new();
-            pieces.values().for_each(|piece| Change::merge(&mut changes, piece.clone()));
+            Change::merge(&mut changes, pieces.values().flatten().cloned().collect());
             warnings.extend(changes.iter().map(|change| format!("reading {table}: {change}")));
         }
         for (subject, (cells, example)) in &notes.cast {

@@ -3,6 +3,7 @@
 use std::{fmt, io};
 
 use orckit_core::Type;
+use orckit_core::display::counted;
 
 use crate::MAX_ROW_BYTES;
 
@@ -156,11 +157,6 @@ impl fmt::Display for Problem {
             }
         }
     }
-}
-
-/// "1 line" or "2 lines".
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// The start of a row or cell, short enough for a message. Print it with `{:?}`, which escapes

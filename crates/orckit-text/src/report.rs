@@ -1,8 +1,10 @@
 //! What a read did besides giving rows.
 
+use std::collections::HashMap;
 use std::fmt;
 
-use crate::error::counted;
+use orckit_core::display::counted;
+use serde::{Deserialize, Serialize};
 
 /// The account of a read, complete after its last batch.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,7 +39,7 @@ pub struct Reject {
 }
 
 /// How a cell's value differs from its text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum ChangeKind {
     /// The row ended before this column, so the cell is null.
     Missing,
@@ -54,7 +56,7 @@ pub enum ChangeKind {
 }
 
 /// The cells of one column that were changed in one way.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
     /// The column's name.
     pub column: String,
@@ -69,11 +71,11 @@ pub struct Change {
 impl Change {
     /// Adds `later` to `total`, keeping the earlier example of each column and kind.
     pub fn merge(total: &mut Vec<Self>, later: Vec<Self>) {
+        let key = |change: &Self| (change.column.clone(), change.kind);
+        let mut positions: HashMap<_, _> = total.iter().map(key).zip(0..).collect();
         for change in later {
-            match total
-                .iter_mut()
-                .find(|old| old.kind == change.kind && old.column == change.column)
-            {
+            let position = *positions.entry(key(&change)).or_insert(total.len());
+            match total.get_mut(position) {
                 Some(old) => old.count += change.count,
                 None => total.push(change),
             }

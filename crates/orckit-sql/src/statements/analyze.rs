@@ -7,12 +7,12 @@ use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, UInt64Type};
 use datafusion::functions_aggregate::expr_fn::{approx_distinct, count, max, min, sum};
 use datafusion::logical_expr::{Expr, LogicalPlanBuilder, ident, lit};
-use orckit_core::Type;
+use orckit_core::{Type, backticked};
 use orckit_table::{Column, ColumnStatistics, Partition, Statistics, Table, TableName};
 
 use super::Run;
 use super::alter::position;
-use super::show::{backticked, quoted};
+use super::spelling::quoted;
 use crate::error::{Result, fail};
 use crate::partitions::{Partitions, first_as_text};
 use crate::syntax::PartitionSpec;

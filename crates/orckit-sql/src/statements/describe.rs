@@ -4,7 +4,7 @@ use orckit_core::Type;
 use orckit_table::{Column, Kind, Partition, Properties, Table, TableName};
 
 use super::Run;
-use super::show::escaped;
+use super::spelling::escaped;
 use crate::syntax::PartitionSpec;
 use crate::{Result, storage};
 

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use orckit_io::{At, DataFile, Format, is_hidden, store};
 use orckit_table::{Disposal, Table};
+use wildmatch::WildMatch;
 
-use super::show::matches_glob;
 use super::{Run, record_change};
 use crate::error::{Result, fail};
 use crate::storage;
@@ -58,11 +58,12 @@ impl Run<'_> {
         if let Some(pattern) = pattern.filter(|name| name.contains(['*', '?']))
             && !store::exists(&path)?
         {
+            let pattern = WildMatch::new(pattern);
             let entries = store::entries(path.parent().unwrap_or(&path))?;
             matches = entries.into_iter().map(|(path, _)| path).collect();
             matches.retain(|path| {
                 let name = path.file_name().unwrap_or_default();
-                !is_hidden(name) && matches_glob(pattern, &name.to_string_lossy())
+                !is_hidden(name) && pattern.matches(&name.to_string_lossy())
             });
         }
         let matches = Vec::from_iter(matches.iter().map(PathBuf::as_path));

@@ -9,6 +9,7 @@ mod load;
 mod partitions;
 mod query;
 mod show;
+mod spelling;
 
 use std::collections::BTreeSet;
 use std::io;

@@ -179,7 +179,7 @@ impl Evidence {
             let open = rule.order.is_none() && self.times.either_order;
             return Verdict { rule, open, doubt: None };
         }
-        if ty.is_integer() || matches!(ty, Type::Float | Type::Double | Type::Decimal { .. }) {
+        if ty.is_number() {
             // If the mark is in doubt, take the one under which a doubtful cell is refused.
             let comma =
                 !self.with_comma.refuted && (self.with_point.refuted || !self.with_point.grouped);

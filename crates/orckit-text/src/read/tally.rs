@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use orckit_core::display::counted;
+
 use super::plan::Plan;
-use crate::error::{counted, excerpt};
+use crate::error::excerpt;
 use crate::{Change, ChangeKind, Report};
 
 #[derive(Default)]

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use arrow_array::RecordBatch;
 use indicatif::{ProgressBar, ProgressStyle};
-use orckit_core::Type;
 use orckit_sql::hive::{Printer, type_of};
 use orckit_sql::{Error, Monitor, Outcome, Session, Statement};
 
@@ -82,10 +81,7 @@ fn print(batches: &Receiver<RecordBatch>, spinner: &ProgressBar) -> io::Result<(
     let schema = first.schema();
     let (printer, fields) = (Printer::new(&schema), schema.fields().iter());
     let header: Vec<_> = fields.clone().map(|field| field.name().clone()).collect();
-    let is_number = |ty: Type| {
-        ty.is_integer() || matches!(ty, Type::Float | Type::Double | Type::Decimal { .. })
-    };
-    let right_aligned: Vec<_> = fields.map(|field| type_of(field).is_ok_and(is_number)).collect();
+    let right_aligned: Vec<_> = fields.map(|field| type_of(field).is_ok_and(|ty| ty.is_number())).collect();
     let mut failure = Ok(());
     let rows = std::iter::once(first)
         .chain(batches)
