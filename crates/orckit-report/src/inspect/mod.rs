@@ -2,12 +2,14 @@
 
 mod advice;
 mod html;
+mod merge;
 mod model;
 mod orc;
 mod parquet;
 mod pushdown;
 mod scanned;
 mod screen;
+mod stripe_tables;
 mod value;
 
 use std::collections::HashSet;
