@@ -150,8 +150,9 @@ fn columns_and_limits_are_honoured() {
 
 #[test]
 fn a_file_written_by_version_0_1_still_opens() {
-    let bytes = include_bytes!("../stored/orckit-0.1.orc").as_slice().into();
-    let expected = include_str!("../stored/orckit-0.1.txt");
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/../../testdata/orc-v1/orckit-0.1");
+    let bytes = std::fs::read(format!("{stored}.orc")).unwrap().into();
+    let expected = std::fs::read_to_string(format!("{stored}.txt")).unwrap();
     let batch = read(reader(&bytes));
     let cell = |column, row| arrow_cast::display::array_value_to_string(column, row).unwrap();
     let line =
