@@ -134,8 +134,10 @@ impl Monitor {
         let Notes { read, cast, .. } = &mut *self.notes();
         let mut notes = Vec::new();
         for (table, pieces) in std::mem::take(read) {
-            notes.extend(pieces.into_iter().map(|(piece, changes)| {
-                Note::Read { table: table.clone(), piece, changes }
+            notes.extend(pieces.into_iter().map(|(piece, changes)| Note::Read {
+                table: table.clone(),
+                piece,
+                changes,
             }));
         }
         for (subject, (cells, example)) in std::mem::take(cast) {

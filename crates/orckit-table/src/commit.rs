@@ -24,7 +24,8 @@ pub(crate) fn unique_id() -> String {
 
 /// Whether [`unique_id`] could have made this name.
 pub(crate) fn is_id(name: &OsStr) -> bool {
-    let parts = name.to_str().filter(|name| name.len() == ID_LENGTH).and_then(|id| id.split_once('-'));
+    let parts =
+        name.to_str().filter(|name| name.len() == ID_LENGTH).and_then(|id| id.split_once('-'));
     parts.is_some_and(|(time, _)| chrono::NaiveDateTime::parse_from_str(time, TIME_FORMAT).is_ok())
 }
 

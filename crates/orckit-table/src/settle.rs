@@ -101,7 +101,8 @@ impl Retired {
         if self.purge {
             return store::remove(path);
         }
-        let move_to = |trash: PathBuf, name: &Path| store::move_file(path, &trash.join(bin).join(name));
+        let move_to =
+            |trash: PathBuf, name: &Path| store::move_file(path, &trash.join(bin).join(name));
         if !store::is_remote(path) {
             let is_name = |part: &Component| matches!(part, Component::Normal(_));
             let name: PathBuf = Path::new(&self.stored).components().filter(is_name).collect();
@@ -228,7 +229,8 @@ impl Catalog<'_> {
         expires: i64,
     ) -> Result<Vec<Option<orckit_io::Result<()>>>> {
         let trashed = files.iter().filter(|file| !file.purge).map(Retired::own_trash);
-        let (remote, mut local): (BTreeSet<_>, _) = trashed.partition(|trash| store::is_remote(trash));
+        let (remote, mut local): (BTreeSet<_>, _) =
+            trashed.partition(|trash| store::is_remote(trash));
         // These are recorded first, so that a process that dies leaves no trash for ever.
         self.record_bins(remote.iter().map(|trash| trash.join(bin)), expires)?;
         let (root, failing) = (self.warehouse.root(), AtomicBool::new(false));

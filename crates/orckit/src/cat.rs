@@ -70,8 +70,11 @@ fn print_table(dataset: &mut Dataset, selection: &Selection) -> anyhow::Result<(
     let mut batches = selection.rehearsed(dataset)?;
     let schema = batches.schema();
     let header: Vec<_> = schema.fields().iter().map(|field| field.name().clone()).collect();
-    let numbers: Vec<_> =
-        schema.fields().iter().map(|field| Type::of(field).is_ok_and(|ty| ty.is_number())).collect();
+    let numbers: Vec<_> = schema
+        .fields()
+        .iter()
+        .map(|field| Type::of(field).is_ok_and(|ty| ty.is_number()))
+        .collect();
 
     let mut failure = None;
     let rows = batches.by_ref().map_while(|batch| {

@@ -45,7 +45,10 @@ fn count_items(mut message: &[u8], outermost: bool) -> usize {
         }
         if wire_type == WireType::LengthDelimited {
             items += 1;
-            if outermost && field == TYPES_FIELD && let Ok(len) = prost::decode_length_delimiter(&mut value) {
+            if outermost
+                && field == TYPES_FIELD
+                && let Ok(len) = prost::decode_length_delimiter(&mut value)
+            {
                 items += count_items(&value[..len], false);
             }
         }

@@ -3,9 +3,7 @@
 use orckit_core::Type;
 use orckit_io::display::{bytes, count, counted};
 
-use super::{
-    Column, Encoding, Inspection, Pushdown, Share, Statistics, Stripe, Trust,
-};
+use super::{Column, Encoding, Inspection, Pushdown, Share, Statistics, Stripe, Trust};
 use crate::screen::{Block, Report, Screen, bar, facts, or_blank, percent, shorten, table};
 
 /// Unless all are asked for, no more columns, files or metadata items than these are listed.

@@ -193,7 +193,8 @@ impl Trial {
     /// In one column a title is as wide as a row, so it takes all of these to tell: lines of text,
     /// a blank line, one more of text, and below that only numbers, dates or the like.
     fn lone_header_below_titles(&self) -> Option<usize> {
-        let is_text = |record: &&Record| self.cells(record).any(|cell| Class::of(&cell.text) == Class::Text);
+        let is_text =
+            |record: &&Record| self.cells(record).any(|cell| Class::of(&cell.text) == Class::Text);
         let records = if self.fields == 1 { &self.records[..] } else { &[] };
         let index = records.iter().take(MOST_TITLES).take_while(is_text).count().checked_sub(1)?;
         let is_header = index > 0

@@ -228,10 +228,7 @@ impl Table {
         let header = self.first.preamble.header_assumed.then(|| {
             let first = &self.names[0];
             let as_title = match self.names.len() {
-                1 => format!(
-                    " If it is a title, pass --skip-lines {}.",
-                    self.first.preamble.lines
-                ),
+                1 => format!(" If it is a title, pass --skip-lines {}.", self.first.preamble.lines),
                 _ => String::new(),
             };
             format!(

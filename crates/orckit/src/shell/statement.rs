@@ -81,7 +81,8 @@ fn print(batches: &Receiver<RecordBatch>, spinner: &ProgressBar) -> io::Result<(
     let schema = first.schema();
     let (printer, fields) = (Printer::new(&schema), schema.fields().iter());
     let header: Vec<_> = fields.clone().map(|field| field.name().clone()).collect();
-    let right_aligned: Vec<_> = fields.map(|field| type_of(field).is_ok_and(|ty| ty.is_number())).collect();
+    let right_aligned: Vec<_> =
+        fields.map(|field| type_of(field).is_ok_and(|ty| ty.is_number())).collect();
     let mut failure = Ok(());
     let rows = std::iter::once(first)
         .chain(batches)

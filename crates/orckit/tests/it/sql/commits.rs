@@ -24,10 +24,7 @@ fn a_write_that_runs_out_of_room_changes_nothing() {
     let workspace = with_numbers(50_000, 5);
     workspace.rows("CREATE TABLE t AS SELECT * FROM numbers LIMIT 3");
     let overwrite = "sql --warehouse wh -e 'INSERT OVERWRITE TABLE t SELECT * FROM numbers'";
-    workspace
-        .shell(&format!("ulimit -f 400; \"$0\" {overwrite}"))
-        .exits(1)
-        .says("wh/t");
+    workspace.shell(&format!("ulimit -f 400; \"$0\" {overwrite}")).exits(1).says("wh/t");
     assert_eq!(workspace.names("wh/t").len(), 1);
     assert_eq!(workspace.rows("SELECT count(*) FROM t"), "3");
 }

@@ -96,12 +96,14 @@ fn load_data_takes_patterns_and_checks_formats() {
 fn load_data_refuses_a_file_that_is_cut_short() {
     let workspace = Workspace::new();
     workspace.write("in.csv", crate::support::numbered_rows(3000, 1));
-    let files = [("csv.gz", "TEXTFILE"), ("csv.zst", "TEXTFILE"), ("orc", "ORC"), ("parquet", "PARQUET")];
+    let files =
+        [("csv.gz", "TEXTFILE"), ("csv.zst", "TEXTFILE"), ("orc", "ORC"), ("parquet", "PARQUET")];
     for (extension, format) in files {
         let name = format!("new.{extension}");
         workspace.ok(&format!("convert in.csv {name}"));
         let load = format!("LOAD DATA LOCAL INPATH '{name}' OVERWRITE INTO TABLE t");
-        workspace.rows(&format!("DROP TABLE t; CREATE TABLE t (id INT) STORED AS {format}; {load}"));
+        workspace
+            .rows(&format!("DROP TABLE t; CREATE TABLE t (id INT) STORED AS {format}; {load}"));
         let (old, whole) = (workspace.names("wh/t"), workspace.bytes(&name));
         workspace.write(&name, &whole[..whole.len() - 20]);
         workspace.refuses(&load, "cut short");
