@@ -27,6 +27,7 @@ mod error;
 mod filter;
 mod format;
 mod listing;
+mod parquet_footer;
 pub mod partition;
 mod read;
 mod staging;
@@ -45,6 +46,7 @@ pub use filter::parse_filter;
 pub use format::Format;
 pub use listing::{DataFile, find_data_files, is_hidden, list_data_files};
 pub use orckit_core::display;
+pub use parquet_footer::read_parquet_footer;
 pub use read::{
     Batches, Cursor, Dataset, ReadOptions, Scan, ScanMetrics, guarded, panic_is_expected,
 };

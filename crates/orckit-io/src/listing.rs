@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use orckit_orc::{ByteSource, OrcFile};
 
-use crate::Format;
 use crate::error::{At, Error, Result};
 use crate::format::HEAD_BYTES;
 use crate::partition::parse_folder_name;
 use crate::store::{self, INCOMPLETE, ReadAhead};
+use crate::{Cursor, Format, guarded, read_parquet_footer};
 
 /// One file of a table.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,12 +45,9 @@ impl DataFile {
             _ if self.size == 0 => Ok(()),
             Format::Text | Format::JsonLines => Ok(self.text_input()?.check_compression()?),
             Format::Orc => OrcFile::open(bytes).map(drop).at(&self.path),
-            Format::Parquet => match bytes.read_range(self.size.saturating_sub(4)..self.size) {
-                Ok(end) if end.starts_with(b"PAR") => Ok(()),
-                Ok(_) => Err(Error::invalid("it has no Parquet footer, so it was cut short")),
-                Err(error) => Err(error.into()),
+            Format::Parquet => {
+                guarded(|| read_parquet_footer(&Cursor::new(bytes)?)).map(drop).at(&self.path)
             }
-            .at(&self.path),
             Format::Arrow => Ok(()),
         }
     }

@@ -5,18 +5,17 @@ use std::collections::BTreeSet;
 use arrow_array::ArrayRef;
 use arrow_schema::Field;
 use orckit_core::Type;
-use orckit_io::{Cursor, DataFile, Result, guarded};
+use orckit_io::{Cursor, DataFile, Result, guarded, read_parquet_footer};
 use orckit_text::{CellFormatter, CellStyle, parse_literal};
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use super::{Column, Encoding, FileSummary, Inspection, Statistics, Trust, Value};
 
 pub(super) fn read(data: &DataFile) -> Result<Inspection> {
     guarded(|| {
-        let footer =
-            ArrowReaderMetadata::load(&Cursor::new(data.open()?)?, ArrowReaderOptions::new())?;
+        let footer = read_parquet_footer(&Cursor::new(data.open()?)?)?;
         let (file, groups) = (footer.metadata().file_metadata(), footer.metadata().row_groups());
         let mut chunks = vec![Vec::new(); footer.schema().fields().len()];
         for (leaf, chunk) in groups.iter().flat_map(|group| group.columns().iter().enumerate()) {
