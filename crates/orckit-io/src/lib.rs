@@ -23,11 +23,11 @@ mod atomic;
 mod conform;
 mod convert;
 mod ddl;
-pub mod display;
 mod error;
 mod filter;
 mod format;
 mod listing;
+mod parquet_footer;
 pub mod partition;
 mod read;
 mod staging;
@@ -37,7 +37,7 @@ mod write;
 pub use arrange::{
     Arrangement, MAX_PARTITIONS, Partition, PartitionedWriter, SortKey, WrittenPartition,
 };
-pub use atomic::{AtomicFile, sync_folder};
+pub use atomic::{AtomicFile, sync_entries, sync_folder};
 pub use conform::batch_bytes;
 pub use convert::{Conversion, Destination, Progress, Receipt, Selection, Stage, convert};
 pub use ddl::{create_table, schema_text};
@@ -45,10 +45,12 @@ pub use error::{At, Error, Result};
 pub use filter::parse_filter;
 pub use format::Format;
 pub use listing::{DataFile, find_data_files, is_hidden, list_data_files};
+pub use orckit_core::display;
+pub use parquet_footer::read_parquet_footer;
 pub use read::{
     Batches, Cursor, Dataset, ReadOptions, Scan, ScanMetrics, guarded, panic_is_expected,
 };
-pub use staging::discard_outputs_and_exit;
+pub use staging::{ScratchFolder, discard_outputs_and_exit};
 pub use write::{ArrowOptions, BatchWriter, OutputFormat, ParquetOptions, PlainTimestamps};
 
 /// The position of a column, by the rule of [`orckit_core::find_column`].
