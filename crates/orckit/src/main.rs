@@ -88,9 +88,10 @@ impl Command {
         matches!(self, Self::Convert(_) | Self::Inspect(_) | Self::Verify(_) | Self::Bench(_))
     }
 
-    fn is_server(&self) -> bool {
+    /// Whether the main thread mostly waits for others, and so cannot be one of the pool's.
+    fn waits(&self) -> bool {
         #[cfg(feature = "sql")]
-        if let Self::Cluster(_) = self {
+        if let Self::Cluster(_) | Self::Sql(_) = self {
             return true;
         }
         false
@@ -117,8 +118,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     let threads = cli.threads.map_or(0, usize::from);
     // Arrow's kernels recurse through nested types, which ORC lets go hundreds deep.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20);
-    // A server's main thread only waits, so it cannot be one of the pool's.
-    let pool = if cli.command.is_server() { pool } else { pool.use_current_thread() };
+    let pool = if cli.command.waits() { pool } else { pool.use_current_thread() };
     pool.build_global()?;
     if cli.command.makes_drafts() {
         signals::discard_outputs_on_interrupt()?;

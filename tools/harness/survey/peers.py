@@ -23,7 +23,8 @@ _CLICKHOUSE_FORMATS = {
 }
 
 
-def _pattern(sample: Sample, suffix: str) -> Path:
+def pattern(sample: Sample, suffix: str) -> Path:
+    """The file, or a glob of the files."""
     return sample.path(suffix) / f"*.{suffix}" if sample.files > 1 else sample.path(suffix)
 
 
@@ -42,14 +43,13 @@ def clickhouse_table(sample: Sample, suffix: str) -> str:
     """What follows FROM."""
     columns = ", ".join(f"{f.name} {_clickhouse_type(f.type)}" for f in arrow_schema(sample.schema))
     structure = f", $${columns}$$" if suffix in ("csv", "jsonl") else ""
-    return f"file('{_pattern(sample, suffix)}', {_CLICKHOUSE_FORMATS[suffix]}{structure})"
+    return f"file('{pattern(sample, suffix)}', {_CLICKHOUSE_FORMATS[suffix]}{structure})"
 
 
-def duckdb_table(sample: Sample, suffix: str) -> str | None:
-    """What follows FROM."""
+def _duckdb_table(sample: Sample, suffix: str) -> str | None:
     empty = duck.connection().from_arrow(arrow_schema(sample.schema).empty_table())
     kinds = (str(kind).removesuffix("_NS") for kind in empty.types)
-    path, columns = _pattern(sample, suffix), dict(zip(empty.columns, kinds, strict=True))
+    path, columns = pattern(sample, suffix), dict(zip(empty.columns, kinds, strict=True))
     return {
         "csv": f"read_csv('{path}', auto_detect = false, header = true, columns = {columns})",
         "jsonl": f"read_ndjson('{path}', columns = {columns})",
@@ -69,7 +69,7 @@ def _clickhouse(sample: Sample, suffix: str, target: Path) -> Job:
 
 
 def _duckdb(sample: Sample, suffix: str, target: Path) -> Job:
-    table = duckdb_table(sample, suffix)
+    table = _duckdb_table(sample, suffix)
     if table is None or target.suffix in (".orc", ".arrow"):
         return None
     return partial(duck.connection().execute, f"COPY (FROM {table}) TO '{target}'")
@@ -91,7 +91,7 @@ def _polars(sample: Sample, suffix: str, target: Path) -> Job:
         ".parquet": partial(pl.LazyFrame.sink_parquet, compression="snappy"),
         ".arrow": pl.LazyFrame.sink_ipc,
     }
-    return lambda: sinks[target.suffix](scans[suffix](_pattern(sample, suffix)), target)
+    return lambda: sinks[target.suffix](scans[suffix](pattern(sample, suffix)), target)
 
 
 def _pyarrow(sample: Sample, suffix: str, target: Path) -> Job:

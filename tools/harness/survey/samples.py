@@ -66,9 +66,9 @@ _NESTED: Recipe = (
         "place",
         "struct<city:string,lat:double,lon:double>",
         _structs(
-                city=synthetic.labels(2_000),
-                lat=synthetic.doubles(-60, 70, 5),
-                lon=synthetic.doubles(-180, 180, 5),
+            city=synthetic.labels(2_000),
+            lat=synthetic.doubles(-60, 70, 5),
+            lon=synthetic.doubles(-180, 180, 5),
         ),
     ),
     (
@@ -128,7 +128,9 @@ class Sample:
             arrow.write(part.to_arrow().cast(arrow_schema(self.schema)), path)
 
 
-def _many(count: int, recipe: Recipe, change: Callable[[Maker], Maker] = lambda make: make) -> Recipe:
+def _many(
+    count: int, recipe: Recipe, change: Callable[[Maker], Maker] = lambda make: make
+) -> Recipe:
     return (*_KEY, *((f"{n}_{i}", k, change(m)) for i in range(count) for n, k, m in recipe))
 
 
@@ -141,7 +143,6 @@ _DENSE: Recipe = (
     ("amount", "decimal(12,2)", synthetic.money),
     ("units", "int", synthetic.counts(20)),
     ("ratio", "double", synthetic.doubles(0, 100, 4)),
-    ("paid", "boolean", synthetic.flags),
 )
 _WIDE_DECIMALS: Recipe = (
     ("wei", "decimal(38,18)", _decimals(9, 18)),
@@ -157,7 +158,7 @@ SAMPLES = {
         Sample("doubles", _many(10, (("x", "double", _normal(1000)),)), 400_000),
         Sample("decimals", _many(2, _WIDE_DECIMALS), 500_000),
         Sample("nested", _NESTED, 400_000),
-        Sample("quoted", _DENSE, 500_000, quoted=True),
+        Sample("quoted", _DENSE, 510_000, quoted=True),
         Sample("files", _ORDERS, 200_000, files=1_000),
         Sample("small", _ORDERS, 10_000),
     )

@@ -111,6 +111,11 @@ impl Input {
         self.0.stored.get_or_init(|| Stored::Pipe(Arc::new(spool()))).clone()
     }
 
+    /// Whether it is known to be no pipe, whose opening could wait for another program.
+    pub(crate) fn is_at_hand(&self) -> bool {
+        matches!(self.0.origin, Origin::Path(_, 1..) | Origin::Ranges(..))
+    }
+
     /// Promises that the next pass is the last, so that a pipe need not be kept.
     pub(crate) fn forgo_replay(&self) {
         self.0.replayable.store(false, Ordering::Relaxed);

@@ -32,12 +32,42 @@ struct Carry {
     retry_len: usize,
 }
 
+/// The inputs in turn. Examining the start of a small file costs as much as parsing it, so they
+/// are opened ahead.
+struct Files {
+    next: usize,
+    /// A copy for the tasks, made once there is a second input.
+    table: Option<Arc<Table>>,
+    opening: OrderedTasks<Result<Arc<TextFile>>>,
+}
+
+impl Files {
+    fn next(&mut self, table: &Table) -> Result<Option<Arc<TextFile>>> {
+        while let Some(input) = table.inputs.get(self.next)
+            && self.opening.len() < 2 * self.opening.threads().min(8)
+        {
+            let index = self.next;
+            if index == 0 || !input.is_at_hand() {
+                if !self.opening.is_empty() {
+                    break;
+                }
+                self.next += 1;
+                return table.open(index).map(Some);
+            }
+            let table = self.table.get_or_insert_with(|| Arc::new(table.clone())).clone();
+            self.opening.push(move || table.open(index));
+            self.next += 1;
+        }
+        self.opening.pop().transpose()
+    }
+}
+
 pub(super) struct Scan {
     pub plan: Arc<Plan>,
     pub tally: Tally,
     range: Option<Range<u64>>,
     pool: Pool,
-    next_input: usize,
+    files: Files,
     blocks: Option<Blocks>,
     tasks: OrderedTasks<Result<(Block, Result<Parsed>)>>,
     carry: Option<Carry>,
@@ -56,7 +86,7 @@ impl Scan {
             tally: Tally::default(),
             range,
             pool: Pool::default(),
-            next_input: 0,
+            files: Files { next: 0, table: None, opening: OrderedTasks::with_parallel(parallel) },
             blocks: None,
             tasks: OrderedTasks::with_parallel(parallel),
             carry: None,
@@ -108,7 +138,8 @@ impl Scan {
                     Ok((block, parsed))
                 }),
                 Err(error) => {
-                    (self.blocks, self.next_input) = (None, usize::MAX);
+                    (self.blocks, self.files.next) = (None, usize::MAX);
+                    self.files.opening = OrderedTasks::new();
                     self.tasks.push(move || Err(error));
                 }
             }
@@ -120,11 +151,7 @@ impl Scan {
             if let Some(block) = self.blocks.as_mut().and_then(Iterator::next) {
                 return block.map(Some);
             }
-            if self.next_input >= table.inputs.len() {
-                return Ok(None);
-            }
-            let file = table.open(self.next_input)?;
-            self.next_input += 1;
+            let Some(file) = self.files.next(table)? else { return Ok(None) };
             self.blocks =
                 Some(blocks::cut(file, self.range.clone(), &self.pool, self.tasks.threads() > 1)?);
         }

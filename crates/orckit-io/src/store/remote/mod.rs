@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use client::{connect, io_error, run};
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path as Key;
@@ -117,7 +117,8 @@ struct Version {
 }
 
 impl Version {
-    async fn fetch(self: Arc<Self>, range: Range<u64>) -> io::Result<Bytes> {
+    /// Fills the empty `bytes` with `range`.
+    async fn fetch(self: Arc<Self>, range: Range<u64>, mut bytes: BytesMut) -> io::Result<BytesMut> {
         let Object { store, key } = &self.object;
         let options = GetOptions { range: Some(range.clone().into()), ..GetOptions::default() };
         let response = store.get_opts(key, options).await.map_err(io_error)?;
@@ -125,7 +126,10 @@ impl Version {
         if response.meta.size != self.size || self.tag.get_or_init(|| tag.clone()) != tag {
             return Err(io::Error::other("the object was replaced while it was being read"));
         }
-        let bytes = response.bytes().await.map_err(io_error)?;
+        let mut body = response.into_stream();
+        while let Some(piece) = body.try_next().await.map_err(io_error)? {
+            bytes.extend_from_slice(&piece);
+        }
         if bytes.len() as u64 != range.end - range.start {
             return Err(ErrorKind::UnexpectedEof.into());
         }
@@ -145,22 +149,27 @@ impl ByteSource for Reader {
     }
 
     fn read_ranges(&self, ranges: &[Range<u64>]) -> io::Result<Vec<Bytes>> {
-        let pieces = |range: &Range<u64>| {
-            let end = range.end;
-            range
-                .clone()
-                .step_by(REQUEST_BYTES as usize)
-                .map(move |start| start..end.min(start + REQUEST_BYTES))
+        let (mut requests, mut counts) = (Vec::new(), Vec::new());
+        for Range { start, end } in ranges.iter().cloned() {
+            // The pieces of a range share one buffer, so that joining them copies nothing.
+            let mut room = BytesMut::with_capacity(end.saturating_sub(start) as usize);
+            let starts = (start..end).step_by(REQUEST_BYTES as usize);
+            counts.push(starts.clone().count());
+            requests.extend(starts.map(|start| {
+                let length = REQUEST_BYTES.min(end - start);
+                let rest = room.split_off(length as usize);
+                self.0.clone().fetch(start..start + length, std::mem::replace(&mut room, rest))
+            }));
+        }
+        let requests = stream::iter(requests).buffered(REQUESTS_AT_ONCE);
+        let fetched: Vec<BytesMut> = client::wait(client::spawn(requests.try_collect()))?;
+        let mut fetched = fetched.into_iter();
+        let join = |count| {
+            let mut whole = BytesMut::new();
+            fetched.by_ref().take(count).for_each(|piece| whole.unsplit(piece));
+            whole.freeze()
         };
-        let requests = ranges.iter().flat_map(pieces).map(|piece| self.0.clone().fetch(piece));
-        let requests = stream::iter(requests.collect::<Vec<_>>()).buffered(REQUESTS_AT_ONCE);
-        let fetched: Vec<Bytes> = client::wait(client::spawn(requests.try_collect()))?;
-        let mut rest = &fetched[..];
-        let join = |range| match rest.split_off(..pieces(range).count()).unwrap_or_default() {
-            [whole] => whole.clone(),
-            several => several.concat().into(),
-        };
-        Ok(ranges.iter().map(join).collect())
+        Ok(counts.into_iter().map(join).collect())
     }
 
     fn is_remote(&self) -> bool {
