@@ -24,7 +24,7 @@ pub fn view_of(data: &[u8], start: u32, len: u32) -> u128 {
         || from.iter().rfold(0, |head, &byte| head << 8 | u128::from(byte)),
         |head| u128::from_le_bytes(*head),
     );
-    let offset = if len > 12 { u128::from(start) << 96 } else { 0 };
+    let offset = u128::from(std::hint::select_unpredictable(len > 12, start, 0)) << 96;
     head << 32 & INLINE_BITS[len.min(13) as usize] | offset | u128::from(len)
 }
 

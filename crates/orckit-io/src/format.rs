@@ -40,7 +40,7 @@ impl Format {
 
     /// The format of a file, from its first bytes and then its name.
     pub fn detect(path: &Path) -> Result<Format> {
-        let mut head = Vec::new();
+        let mut head = Vec::with_capacity(HEAD_BYTES as usize);
         File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head)).at(path)?;
         Ok(Format::of_content(&head, path))
     }

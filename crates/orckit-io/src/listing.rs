@@ -1,12 +1,14 @@
 //! Finding the data files of a folder.
 
-use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, DirEntry, File, Metadata};
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use orckit_orc::{ByteSource, OrcFile};
+use rayon::prelude::*;
 
 use crate::error::{At, Error, Result};
 use crate::format::HEAD_BYTES;
@@ -95,7 +97,8 @@ pub fn list_data_files(path: &Path) -> Result<Vec<DataFile>> {
         return list_objects(&path).at(&path);
     }
     let mut files = Vec::new();
-    visit(path, &[], &mut files)?;
+    let metadata = fs::metadata(&path).at(&path)?;
+    visit(path, &metadata, &[], &mut files)?;
     Ok(files)
 }
 
@@ -139,24 +142,38 @@ impl Folder {
     }
 }
 
-fn visit(path: PathBuf, partition: &[KeyValue], files: &mut Vec<DataFile>) -> Result<()> {
-    let metadata = fs::metadata(&path).at(&path)?;
+/// An entry's name and what it leads to. Asking its folder is faster than walking its whole path.
+fn describe(entry: DirEntry) -> (OsString, io::Result<Metadata>) {
+    let follow =
+        |own: Metadata| if own.is_symlink() { fs::metadata(entry.path()) } else { Ok(own) };
+    (entry.file_name(), entry.metadata().and_then(follow))
+}
+
+fn visit(
+    path: PathBuf,
+    metadata: &Metadata,
+    partition: &[KeyValue],
+    files: &mut Vec<DataFile>,
+) -> Result<()> {
     if !metadata.is_dir() {
         files.push(DataFile { path, size: metadata.len(), partition: partition.to_vec() });
         return Ok(());
     }
     refuse_acid(path.file_name().unwrap_or_default()).at(&path)?;
-    let entries = fs::read_dir(&path).at(&path)?.map(|entry| entry.map(|entry| entry.file_name()));
-    let mut names = entries.collect::<Result<Vec<_>, _>>().at(&path)?;
-    names.sort();
-    for name in names {
+    let mut entries = fs::read_dir(&path).at(&path)?.collect::<Result<Vec<_>, _>>().at(&path)?;
+    entries.sort_by_cached_key(DirEntry::file_name);
+    let entries: Vec<_> = entries.into_par_iter().with_min_len(64).map(describe).collect();
+    for (name, metadata) in entries {
         let child = path.join(&name);
         refuse_incomplete(&name).at(&path)?;
-        match child.is_dir().then(|| Folder::named(&name)).transpose().at(&child)? {
-            Some(Folder::Partition(pair)) => visit(child, &[partition, &[pair]].concat(), files)?,
-            _ if is_hidden(&name) => {}
-            _ => visit(child, partition, files)?,
-        }
+        let is_folder = metadata.as_ref().is_ok_and(Metadata::is_dir);
+        let partition = match is_folder.then(|| Folder::named(&name)).transpose().at(&child)? {
+            Some(Folder::Partition(pair)) => &[partition, &[pair]].concat(),
+            _ if is_hidden(&name) => continue,
+            _ => partition,
+        };
+        let metadata = metadata.at(&child)?;
+        visit(child, &metadata, partition, files)?;
     }
     Ok(())
 }

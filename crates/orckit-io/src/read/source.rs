@@ -25,7 +25,7 @@ impl Source {
         let path = &*file.path;
         let (name, mut rest): (&Path, Box<dyn Read + Send>) = if path == Path::new(STDIN) {
             (Path::new("standard input"), Box::new(io::stdin()))
-        } else if path.is_file() || crate::store::is_remote(path) {
+        } else if file.size > 0 || path.is_file() || crate::store::is_remote(path) {
             return Ok(Source::File(file.clone()));
         } else {
             (path, Box::new(File::open(path).at(path)?))

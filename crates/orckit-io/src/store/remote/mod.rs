@@ -118,7 +118,11 @@ struct Version {
 
 impl Version {
     /// Fills the empty `bytes` with `range`.
-    async fn fetch(self: Arc<Self>, range: Range<u64>, mut bytes: BytesMut) -> io::Result<BytesMut> {
+    async fn fetch(
+        self: Arc<Self>,
+        range: Range<u64>,
+        mut bytes: BytesMut,
+    ) -> io::Result<BytesMut> {
         let Object { store, key } = &self.object;
         let options = GetOptions { range: Some(range.clone().into()), ..GetOptions::default() };
         let response = store.get_opts(key, options).await.map_err(io_error)?;
