@@ -16,6 +16,7 @@ mod query;
 mod relation;
 mod session;
 mod sorted_input;
+mod whole_rows;
 
 use std::sync::Arc;
 
@@ -69,11 +70,12 @@ pub fn plan_query(
     state: &SessionState,
 ) -> Result<LogicalPlan> {
     let mut rewriter = Rewriter::new(Some(catalog));
-    let statement = ast::Statement::Query(rewriter.query(query)?);
+    let mut query = rewriter.query(query)?;
+    let finish = if whole_rows::wrap(&mut query) { whole_rows::unwrap } else { names::publish };
     let extensions = rewriter.finish(state);
-    let plan = SqlToRel::new(&extensions).sql_statement_to_plan(statement)?;
+    let plan = SqlToRel::new(&extensions).sql_statement_to_plan(ast::Statement::Query(query))?;
     let rewrite = |node| not_in::rewrite(node)?.transform_data(sorted_input::rewrite);
-    names::publish(plan.transform_up_with_subqueries(rewrite)?.data)
+    finish(plan.transform_up_with_subqueries(rewrite)?.data)
 }
 
 /// The value of a constant expression.

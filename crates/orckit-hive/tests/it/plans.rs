@@ -77,3 +77,11 @@ fn joins_of_different_types_have_keys() {
     let sql = "SELECT 1 FROM emp a, emp b WHERE a.id = b.name";
     assert_eq!(conditions(&database, sql).unwrap(), "double(a.id) ON double(b.name)");
 }
+
+/// A projection takes time in the square of its columns to plan.
+#[test]
+fn whole_rows_need_no_projection() {
+    let plan = Database::sample().plan("SELECT * FROM emp WHERE id > 1 LIMIT 2").unwrap();
+    assert!(!plan.exists(|step| Ok(matches!(step, LogicalPlan::Projection(_)))).unwrap(), "{plan}");
+    assert_eq!(plan.schema().field(0).name(), "id");
+}

@@ -134,10 +134,15 @@ impl Run<'_> {
                 Some(found) => (Expr::Column(PlanColumn::from(found)), found.1.as_ref()),
                 None => (lit(ScalarValue::Null), &null),
             };
-            let value = stored(value, field, table, column, &self.session.monitor)?;
-            Ok(value.alias(format!("stored {}", column.name)))
+            stored(value, field, table, column, &self.session.monitor)
         });
         let values = values.collect::<Result<Vec<_>>>()?;
+        // A projection takes time in the square of its columns to plan.
+        if listed.is_empty() && values.iter().all(|value| value.try_as_col().is_some()) {
+            return Ok(plan);
+        }
+        let values = values.into_iter().zip(targets);
+        let values = values.map(|(value, column)| value.alias(format!("stored {}", column.name)));
         Ok(LogicalPlanBuilder::from(plan).project(values)?.build()?)
     }
 
