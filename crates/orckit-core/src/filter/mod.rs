@@ -6,11 +6,13 @@
 
 mod bind;
 mod evaluate;
+mod judge;
 mod key;
 mod like;
 
 use std::ops::Bound;
 
+pub use judge::{KeyRange, Matches};
 pub use key::{Key, float_key, float_of_key};
 
 use crate::{Comparison, Type};

@@ -48,9 +48,9 @@ impl Batches {
             true => (0..dataset.files().len()).collect(),
             false => terms.matching_files(dataset)?,
         };
-        let (mut pushed, mut kept) = (terms.on_files, [terms.on_folders, terms.on_both].concat());
+        let (pushed, mut kept) = (terms.on_files, [terms.on_folders, terms.on_both].concat());
         if !dataset.table.filters() {
-            kept.append(&mut pushed);
+            kept.extend(pushed.iter().cloned());
         }
         let mut needed = positions(kept.iter().flat_map(Predicate::columns).collect())?;
         needed.extend(&wanted);

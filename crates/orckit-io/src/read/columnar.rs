@@ -153,7 +153,8 @@ impl ColumnarTable {
             Format::Parquet => {
                 let file = ParquetFile::open(stored.cursor()?)?;
                 let columns = self.locate(&file.schema, &request.columns)?;
-                Box::new(file.read(&columns, request.limit)?)
+                let predicate = request.predicate.as_ref().filter(|_| request.pushdown);
+                Box::new(file.read(&columns, predicate, request.limit)?)
             }
             _ => {
                 let mut rows = IpcRows::open(stored.cursor()?)?;

@@ -105,7 +105,7 @@ trait Table: Send + Sync {
         true
     }
 
-    /// Whether [`Request::predicate`] is applied.
+    /// Whether [`Request::predicate`] is applied to each row. If not, it may still skip some.
     fn filters(&self) -> bool {
         false
     }

@@ -4,9 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use orckit_core::filter::Matches;
+
 use super::Scan;
 use super::part::Part;
-use super::prune::{GroupStatistics, Matches, Verdict, stripe_verdict};
+use super::prune::{GroupStatistics, Verdict, stripe_verdict};
 use crate::Result;
 use crate::decode::OpenStripe;
 

@@ -1,9 +1,8 @@
 //! Decides from statistics and bloom filters which rows a filter cannot select.
 
 use std::collections::BTreeMap;
-use std::ops::{Bound, RangeBounds};
 
-use orckit_core::filter::{Filter, Key, Leaf, Test, float_of_key};
+use orckit_core::filter::{Filter, Key, KeyRange, Leaf, Matches, Test, float_of_key};
 use orckit_core::timestamp::DAY;
 use orckit_core::{Predicate, Scalar, Type};
 
@@ -27,46 +26,11 @@ pub enum Verdict {
     BloomFilter,
 }
 
-/// How many of some rows a filter is true for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Matches {
-    None,
-    Some,
-    All,
-}
-
-fn judge(filter: &Filter, leaf: &dyn Fn(&Leaf) -> Matches) -> Matches {
-    match filter {
-        Filter::All(parts) => {
-            parts.iter().map(|part| judge(part, leaf)).min().unwrap_or(Matches::All)
-        }
-        Filter::Any(parts) => {
-            parts.iter().map(|part| judge(part, leaf)).max().unwrap_or(Matches::None)
-        }
-        Filter::Leaf(one) => leaf(one),
-        Filter::Columns(..) => Matches::Some,
-    }
-}
-
 fn by_statistics(leaf: &Leaf, statistics: &Statistics, rows: u64) -> Matches {
-    let nulls = statistics.nulls(rows);
-    let (any_pass, all_pass) = match &leaf.test {
-        // A union's own nulls are not all of its nulls.
-        Test::IsNull if matches!(leaf.ty, Type::Union(_)) => (true, false),
-        Test::IsNull => (nulls != Some(0), nulls == Some(rows)),
-        _ if nulls == Some(rows) => return Matches::None,
-        test => test_range(test, &key_range(statistics, &leaf.ty)),
-    };
-    let (any, all) = if leaf.negated { (!all_pass, !any_pass) } else { (any_pass, all_pass) };
-    match (any, all && (nulls == Some(0) || leaf.test == Test::IsNull)) {
-        (false, _) => Matches::None,
-        (true, false) => Matches::Some,
-        (true, true) => Matches::All,
-    }
+    leaf.judge(rows, statistics.nulls(rows), &key_range(statistics, &leaf.ty))
 }
 
-/// Keys that no value of the column lies outside, where they are known.
-pub fn key_range(statistics: &Statistics, ty: &Type) -> (Option<Key>, Option<Key>) {
+pub fn key_range(statistics: &Statistics, ty: &Type) -> KeyRange {
     let floor = |bound: &Option<Scalar>| Key::floor(bound.as_ref()?, ty);
     if statistics.bounds == Bounds::Untrusted {
         return (None, None);
@@ -76,40 +40,6 @@ pub fn key_range(statistics: &Statistics, ty: &Type) -> (Option<Key>, Option<Key
         (key, _) => key,
     });
     (floor(&statistics.min).map(|(key, _)| key), ceiling)
-}
-
-/// Whether any value in the range may pass the test, and whether every one does.
-fn test_range(test: &Test, (min, max): &(Option<Key>, Option<Key>)) -> (bool, bool) {
-    match test {
-        Test::Between(low, high) => {
-            let above_low = |key| (low.as_ref(), Bound::Unbounded).contains(key);
-            let below_high = |key| (Bound::Unbounded, high.as_ref()).contains(key);
-            let any = max.as_ref().is_none_or(above_low) && min.as_ref().is_none_or(below_high);
-            (any, min.as_ref().is_some_and(above_low) && max.as_ref().is_some_and(below_high))
-        }
-        Test::OneOf(keys) => {
-            let any = !within(keys, min, max).is_empty();
-            (any, any && min.is_some() && min == max)
-        }
-        Test::Like(pattern) => {
-            let prefix = pattern.split(['%', '_', '\\']).next().unwrap_or_default().as_bytes();
-            let start = |key: &Option<Key>| match key {
-                Some(Key::Bytes(bytes)) => Some(bytes[..bytes.len().min(prefix.len())].cmp(prefix)),
-                _ => None,
-            };
-            (
-                start(min).is_none_or(|min| min.is_le())
-                    && start(max).is_none_or(|max| max.is_ge()),
-                false,
-            )
-        }
-        Test::IsNull => (true, false),
-    }
-}
-
-fn within<'a>(keys: &'a [Key], min: &Option<Key>, max: &Option<Key>) -> &'a [Key] {
-    let keys = &keys[min.as_ref().map_or(0, |min| keys.partition_point(|key| key < min))..];
-    &keys[..max.as_ref().map_or(keys.len(), |max| keys.partition_point(|key| key <= max))]
 }
 
 /// Whether a bloom filter of `file` may hold `key`.
@@ -143,7 +73,7 @@ pub fn stripe_verdict(file: &OrcFile, stripe: usize, filter: &Filter) -> Result<
     let of_file = |leaf: &Leaf| {
         by_statistics(leaf, &file.statistics(file.field_id(leaf.column)), file.rows())
     };
-    if judge(filter, &of_file) == Matches::None {
+    if filter.judge(&of_file) == Matches::None {
         return Ok(Verdict::FileStatistics);
     }
     let stored = file.stored_stripe_statistics(stripe)?;
@@ -155,7 +85,7 @@ pub fn stripe_verdict(file: &OrcFile, stripe: usize, filter: &Filter) -> Result<
             file.stripes()[stripe].rows,
         )
     };
-    Ok(if judge(filter, &of_stripe) == Matches::None {
+    Ok(if filter.judge(&of_stripe) == Matches::None {
         Verdict::StripeStatistics
     } else {
         Verdict::Read
@@ -197,7 +127,7 @@ impl<'a> GroupStatistics<'a> {
     }
 
     pub fn matches(&self, filter: &Filter, group: u64) -> Matches {
-        judge(filter, &|leaf| self.leaf(leaf, group))
+        filter.judge(&|leaf| self.leaf(leaf, group))
     }
 
     /// The verdict on each row group. Bloom filters are read only if some group is still in doubt.
@@ -234,7 +164,7 @@ impl<'a> GroupStatistics<'a> {
                 }
                 _ => self.leaf(leaf, group as u64),
             };
-            if *verdict == Verdict::Read && judge(filter, &leaf) == Matches::None {
+            if *verdict == Verdict::Read && filter.judge(&leaf) == Matches::None {
                 *verdict = Verdict::BloomFilter;
             }
         }

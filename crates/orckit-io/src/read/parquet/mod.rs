@@ -1,12 +1,14 @@
 //! Reading Parquet, with the columns decoded in parallel and one batch ahead.
 
+mod prune;
+
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{Array, ArrayRef, Decimal128Array, RecordBatch, make_array};
 use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef, TimeUnit};
-use orckit_core::{Layout, OrderedTasks, Type, timestamp};
+use orckit_core::{Layout, OrderedTasks, Predicate, Type, timestamp};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
@@ -76,19 +78,27 @@ impl ParquetFile {
         })
     }
 
-    pub fn read(self, columns: &[usize], limit: Option<u64>) -> Result<ParquetRows> {
-        let groups = self.metadata.metadata().row_groups();
+    /// Reads the row groups in which `predicate` may hold, but does not test their rows.
+    pub fn read(
+        self,
+        columns: &[usize],
+        predicate: Option<&Predicate>,
+        limit: Option<u64>,
+    ) -> Result<ParquetRows> {
+        let all_groups = self.metadata.metadata().row_groups();
+        let leaves = leaves_by_column(&self.metadata);
+        let kept = match predicate {
+            Some(predicate) => prune::kept_groups(all_groups, &self.schema, &leaves, predicate)?,
+            None => (0..all_groups.len()).collect(),
+        };
+        let groups: Vec<_> = kept.iter().map(|&group| &all_groups[group]).collect();
         let (mut rows, mut row_bytes) = (0u64, 1);
-        for group in groups {
+        for group in &groups {
             rows = rows.saturating_add(group.num_rows().max(0) as u64);
             row_bytes = row_bytes.max(group.total_byte_size() / group.num_rows().max(1));
         }
         let batch_rows = (BATCH_BYTES / row_bytes).clamp(16, 1 << 15) as usize;
         let rows = rows.min(limit.unwrap_or(u64::MAX));
-        let mut leaves = vec![Vec::new(); self.schema.fields().len()];
-        for leaf in 0..self.metadata.parquet_schema().num_columns() {
-            leaves[self.metadata.parquet_schema().get_column_root_idx(leaf)].push(leaf);
-        }
         let reader = |metadata: &ArrowReaderMetadata, columns: &[usize]| {
             let leaves: Vec<_> = columns.iter().flat_map(|&column| &leaves[column]).collect();
             let chunks = groups
@@ -102,6 +112,7 @@ impl ParquetFile {
                     metadata.parquet_schema(),
                     columns.iter().copied(),
                 ))
+                .with_row_groups(kept.clone())
                 .with_batch_size(batch_rows.min(rows as usize).max(1))
                 .build()
         };
@@ -130,11 +141,20 @@ impl ParquetFile {
             batch_rows,
             rows_left: rows,
         };
-        let mut rows =
-            ParquetRows { ahead: OrderedTasks::new(), groups: groups.len(), file: self.file };
+        let (row_groups_total, row_groups_read) = (all_groups.len() as u64, kept.len() as u64);
+        let metrics = ScanMetrics { bytes_read: 0, row_groups_total, row_groups_read };
+        let mut rows = ParquetRows { ahead: OrderedTasks::new(), metrics, file: self.file };
         rows.decode_ahead(decoder);
         Ok(rows)
     }
+}
+
+fn leaves_by_column(metadata: &ArrowReaderMetadata) -> Vec<Vec<usize>> {
+    let mut leaves = vec![Vec::new(); metadata.schema().fields().len()];
+    for leaf in 0..metadata.parquet_schema().num_columns() {
+        leaves[metadata.parquet_schema().get_column_root_idx(leaf)].push(leaf);
+    }
+    leaves
 }
 
 /// The columns that one thread decodes.
@@ -217,7 +237,7 @@ impl Decoder {
 
 pub(super) struct ParquetRows {
     ahead: OrderedTasks<Result<(RecordBatch, Decoder)>>,
-    groups: usize,
+    metrics: ScanMetrics,
     file: Cursor,
 }
 
@@ -237,11 +257,6 @@ impl FileRows for ParquetRows {
     }
 
     fn metrics(&self) -> ScanMetrics {
-        let groups = self.groups as u64;
-        ScanMetrics {
-            bytes_read: self.file.consumed(),
-            row_groups_total: groups,
-            row_groups_read: groups,
-        }
+        ScanMetrics { bytes_read: self.file.consumed(), ..self.metrics.clone() }
     }
 }
