@@ -41,7 +41,7 @@ pub(super) struct ParquetFile {
 impl ParquetFile {
     pub fn open(file: Cursor) -> Result<ParquetFile> {
         guarded(|| {
-            let stored = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?;
+            let stored = crate::read_parquet_footer(&file)?;
             let leaves = stored.parquet_schema().columns();
             let with_int96 = |change: &dyn Fn(&Field, &Option<Arc<str>>) -> Field| {
                 let mut int96 = leaves.iter().map(|leaf| leaf.physical_type() == Physical::INT96);
