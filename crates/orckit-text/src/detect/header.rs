@@ -194,12 +194,15 @@ impl Trial {
     /// a blank line, one more of text, and below that only numbers, dates or the like.
     fn lone_header_below_titles(&self) -> Option<usize> {
         let is_text =
-            |record: &&Record| self.cells(record).any(|cell| Class::of(&cell.text) == Class::Text);
+            |record: &Record| self.cells(record).any(|cell| Class::of(&cell.text) == Class::Text);
+        // A CSV writer quotes a blank line of one column.
+        let is_blank = |record: &Record| !record.cells.is_empty() && self.filled_cells(record) == 0;
         let records = if self.fields == 1 { &self.records[..] } else { &[] };
-        let index = records.iter().take(MOST_TITLES).take_while(is_text).count().checked_sub(1)?;
-        let is_header = index > 0
-            && records[index].after_blank_line
-            && !records[index + 1..].iter().any(|record| is_text(&record))
+        let index = records.iter().rposition(is_text).filter(|&index| index < MOST_TITLES)?;
+        let titles = &records[..index];
+        let is_header = titles.iter().any(is_text)
+            && titles.iter().all(|title| is_text(title) || is_blank(title))
+            && (records[index].after_blank_line || titles.last().is_some_and(is_blank))
             && self.likeness(index) == Likeness::Header;
         is_header.then_some(index)
     }

@@ -33,6 +33,7 @@ fn dialects_and_headers() {
         ),
         ("# Source: me\nfirm\nAlder\n", "firm:string", "Alder"),
         ("Sales\nby day\n\namount\n1\n2\n", "amount:bigint", "1 / 2"),
+        ("Sales\n\"\"\namount\n1\n2\n", "amount:bigint", "1 / 2"),
         ("amount\n\nnone\n1\n2\nmany\n3\n", "amount:string", "~ / none / 1 / 2 / many / 3"),
         ("Report,,,,\na,b,,,\n1,2,,,\n", "a:bigint b:bigint _col2:string _col3:string", "1|2|~|~"),
         ("land,2019,2020\nx,5,7\n", "land:string 2019:bigint 2020:bigint", "x|5|7"),
