@@ -251,7 +251,7 @@ def main() -> None:
         for fault in filter(FAULTS.__contains__, options.suite):
             disk_bytes = new.table.nbytes * 8 + (4 << 20) if fault == "disk" else 0
             for kind in JOBS:
-                # A move reads nothing, so nothing can shrink under it.
+                # A move copies nothing, so nothing can shrink under it.
                 if fault == "shrink" and kind is MovingLoad:
                     continue
                 with checks.check(f"{fault}: {kind.name}"), job_folder(scratch, disk_bytes) as work:
