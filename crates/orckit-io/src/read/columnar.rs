@@ -151,10 +151,11 @@ impl ColumnarTable {
                 Box::new(builder.build()?)
             }
             Format::Parquet => {
-                let file = ParquetFile::open(stored.cursor()?)?;
+                // The library makes two small reads for every page.
+                let cursor = if parallel { stored.cursor()? } else { stored.cursor()?.loaded()? };
+                let file = ParquetFile::open(cursor)?;
                 let columns = self.locate(&file.schema, &request.columns)?;
-                let predicate = request.predicate.as_ref().filter(|_| request.pushdown);
-                Box::new(file.read(&columns, predicate, request.limit)?)
+                Box::new(file.read(&columns, request, parallel)?)
             }
             _ => {
                 let mut rows = IpcRows::open(stored.cursor()?)?;

@@ -31,6 +31,11 @@ impl Cursor {
         Cursor { position, ..self.clone() }
     }
 
+    /// The same file, in memory.
+    pub(super) fn loaded(self) -> io::Result<Cursor> {
+        Ok(Cursor { source: Arc::new(self.source.read_range(0..self.size)?), ..self })
+    }
+
     /// The same file, prepared for reading it through.
     pub(super) fn for_whole(self) -> Cursor {
         if !self.source.is_remote() {

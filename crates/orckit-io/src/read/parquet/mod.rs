@@ -8,19 +8,17 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{Array, ArrayRef, Decimal128Array, RecordBatch, make_array};
 use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef, TimeUnit};
-use orckit_core::{Layout, OrderedTasks, Predicate, Type, timestamp};
+use orckit_core::{Layout, OrderedTasks, Type, timestamp};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
     ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::Type as Physical;
-use rayon::prelude::*;
 
-use super::Cursor;
-use super::ScanMetrics;
 use super::columnar::FileRows;
 use super::guard::guarded;
+use super::{Cursor, Request, ScanMetrics};
 use crate::conform::{children, map_leaves, new_batch};
 use crate::error::{Error, Result};
 
@@ -78,16 +76,11 @@ impl ParquetFile {
         })
     }
 
-    /// Reads the row groups in which `predicate` may hold, but does not test their rows.
-    pub fn read(
-        self,
-        columns: &[usize],
-        predicate: Option<&Predicate>,
-        limit: Option<u64>,
-    ) -> Result<ParquetRows> {
+    /// Reads the row groups in which the request's predicate may hold, but does not test their rows.
+    pub fn read(self, columns: &[usize], request: &Request, parallel: bool) -> Result<ParquetRows> {
         let all_groups = self.metadata.metadata().row_groups();
         let leaves = leaves_by_column(&self.metadata);
-        let kept = match predicate {
+        let kept = match request.predicate.as_ref().filter(|_| request.pushdown) {
             Some(predicate) => prune::kept_groups(all_groups, &self.schema, &leaves, predicate)?,
             None => (0..all_groups.len()).collect(),
         };
@@ -98,7 +91,7 @@ impl ParquetFile {
             row_bytes = row_bytes.max(group.total_byte_size() / group.num_rows().max(1));
         }
         let batch_rows = (BATCH_BYTES / row_bytes).clamp(16, 1 << 15) as usize;
-        let rows = rows.min(limit.unwrap_or(u64::MAX));
+        let rows = rows.min(request.limit.unwrap_or(u64::MAX));
         let reader = |metadata: &ArrowReaderMetadata, columns: &[usize]| {
             let leaves: Vec<_> = columns.iter().flat_map(|&column| &leaves[column]).collect();
             let chunks = groups
@@ -119,7 +112,8 @@ impl ParquetFile {
         // A reader gives its columns in the file's order.
         let mut ascending = columns.to_vec();
         ascending.sort_unstable();
-        let shares = ascending.chunks(columns.len().div_ceil(MAX_READERS).max(1)).map(|columns| {
+        let readers = if parallel { MAX_READERS } else { 1 };
+        let shares = ascending.chunks(columns.len().div_ceil(readers).max(1)).map(|columns| {
             let micros = self.micros.as_ref().filter(|micros| {
                 columns.iter().any(|&column| {
                     micros.schema().field(column) != self.metadata.schema().field(column)
@@ -134,18 +128,22 @@ impl ParquetFile {
                 micros: micros.map(|micros| reader(micros, columns)).transpose()?,
             })
         });
-        let decoder = Decoder {
-            shares: guarded(|| shares.collect())?,
+        let start = |share: Share| {
+            let mut ahead = OrderedTasks::with_parallel(parallel);
+            share.decode_ahead(&mut ahead);
+            ahead
+        };
+        let shares: Vec<_> = guarded(|| shares.collect())?;
+        let (row_groups_total, row_groups_read) = (all_groups.len() as u64, kept.len() as u64);
+        Ok(ParquetRows {
+            shares: shares.into_iter().filter(|_| rows > 0).map(start).collect(),
             order: columns.iter().map(|column| ascending.partition_point(|c| c < column)).collect(),
             schema: Arc::new(self.schema.project(columns)?),
             batch_rows,
             rows_left: rows,
-        };
-        let (row_groups_total, row_groups_read) = (all_groups.len() as u64, kept.len() as u64);
-        let metrics = ScanMetrics { bytes_read: 0, row_groups_total, row_groups_read };
-        let mut rows = ParquetRows { ahead: OrderedTasks::new(), metrics, file: self.file };
-        rows.decode_ahead(decoder);
-        Ok(rows)
+            metrics: ScanMetrics { bytes_read: 0, row_groups_total, row_groups_read },
+            file: self.file,
+        })
     }
 }
 
@@ -164,7 +162,14 @@ struct Share {
     micros: Option<ParquetRecordBatchReader>,
 }
 
+/// A share at work on its next batch.
+type Decoding = OrderedTasks<Result<(Vec<ArrayRef>, Share)>>;
+
 impl Share {
+    fn decode_ahead(mut self, ahead: &mut Decoding) {
+        ahead.push(move || Ok((guarded(|| self.next())?, self)));
+    }
+
     fn next(&mut self) -> Result<Vec<ArrayRef>> {
         let next = |reader: &mut ParquetRecordBatchReader| {
             let cause = match reader.next() {
@@ -172,7 +177,7 @@ impl Share {
                 Some(Err(error)) => error.to_string(),
                 None => "it ends early".to_owned(),
             };
-            let others = if self.fields.len() > 1 { " or one soon after it" } else { "" };
+            let others = if self.fields.len() > 1 { " or a later one" } else { "" };
             Err(Error::invalid(format!("column {:?}{others}: {cause}", self.fields[0].name())))
         };
         let values = next(&mut self.values)?;
@@ -212,48 +217,35 @@ fn exact_int96(nanos: &ArrayRef, micros: &ArrayRef, to: &DataType) -> Result<Arr
     Ok(make_array(nanos.into_builder().data_type(to.clone()).child_data(joined).build()?))
 }
 
-struct Decoder {
-    shares: Vec<Share>,
+pub(super) struct ParquetRows {
+    shares: Vec<Decoding>,
     /// Where each column of the schema is among those of the shares.
     order: Vec<usize>,
     schema: SchemaRef,
     batch_rows: usize,
     rows_left: u64,
-}
-
-impl Decoder {
-    fn next(&mut self) -> Result<RecordBatch> {
-        let shares = self.shares.par_iter_mut().map(|share| guarded(|| share.next()));
-        let decoded = shares.collect::<Result<Vec<_>>>()?.concat();
-        let columns: Vec<_> = self.order.iter().map(|&index| decoded[index].clone()).collect();
-        let rows = match columns.first() {
-            Some(column) => column.len(),
-            None => self.rows_left.min(self.batch_rows as u64) as usize,
-        };
-        self.rows_left = self.rows_left.saturating_sub(rows as u64);
-        new_batch(&self.schema, columns, rows)
-    }
-}
-
-pub(super) struct ParquetRows {
-    ahead: OrderedTasks<Result<(RecordBatch, Decoder)>>,
     metrics: ScanMetrics,
     file: Cursor,
 }
 
-impl ParquetRows {
-    fn decode_ahead(&mut self, mut decoder: Decoder) {
-        if decoder.rows_left > 0 {
-            self.ahead.push(move || Ok((decoder.next()?, decoder)));
-        }
-    }
-}
-
 impl FileRows for ParquetRows {
     fn next(&mut self) -> Result<Option<RecordBatch>> {
-        let Some((batch, decoder)) = self.ahead.pop().transpose()? else { return Ok(None) };
-        self.decode_ahead(decoder);
-        Ok(Some(batch))
+        if self.rows_left == 0 {
+            return Ok(None);
+        }
+        let (mut decoded, mut rows) = (Vec::new(), self.rows_left.min(self.batch_rows as u64));
+        for ahead in &mut self.shares {
+            let unequal = || Error::invalid("its columns differ in length");
+            let (arrays, share) = ahead.pop().ok_or_else(unequal)??;
+            rows = arrays[0].len() as u64;
+            if rows < self.rows_left {
+                share.decode_ahead(ahead);
+            }
+            decoded.extend(arrays);
+        }
+        self.rows_left = self.rows_left.saturating_sub(rows);
+        let columns = self.order.iter().map(|&index| decoded[index].clone()).collect();
+        new_batch(&self.schema, columns, rows as usize).map(Some)
     }
 
     fn metrics(&self) -> ScanMetrics {
