@@ -43,3 +43,6 @@ pub use monitor::{Monitor, Progress};
 pub use orckit_hive as hive;
 pub use script::{Statement, is_complete, split_script};
 pub use session::{DEFAULT_MEMORY_LIMIT, Outcome, Session, SessionOptions};
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub use syntax::queries_of;

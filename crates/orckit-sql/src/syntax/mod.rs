@@ -13,6 +13,18 @@ use orckit_table::{Column, Format, Properties, TableName};
 
 pub(crate) use statement::parse;
 
+/// The queries in a statement, which is parsed but not run. It is only for the fuzz target.
+#[cfg(feature = "fuzzing")]
+pub fn queries_of(sql: &str) -> crate::Result<Vec<Query>> {
+    Ok(match parse(sql, "default")? {
+        Command::Query(query) | Command::CreateView(CreateView { query, .. }) => vec![*query],
+        Command::Explain { queries, .. } => queries,
+        Command::Insert(inserts) => inserts.into_iter().map(|insert| *insert.query).collect(),
+        Command::CreateTable(table) => table.query.into_iter().map(|query| *query).collect(),
+        _ => Vec::new(),
+    })
+}
+
 pub(crate) enum Command {
     Query(Box<Query>),
     Explain {
