@@ -10,6 +10,14 @@ pub const TEXT_BYTES: usize = i32::MAX as usize;
 pub const ELEMENTS: usize = 1 << 28;
 /// Columns, nested ones included.
 pub const COLUMNS: usize = 1 << 20;
+/// The paths and types of all columns, in memory.
+pub const SCHEMA_BYTES: usize = 1 << 29;
+
+/// [`METADATA_BYTES`], or less for a small file: metadata can grow a hundredfold as it is decoded,
+/// on top of what it grew as it was decompressed.
+pub fn metadata_bytes(file_size: u64) -> usize {
+    file_size.saturating_mul(256).saturating_add(2 << 20).min(METADATA_BYTES as u64) as usize
+}
 
 #[cold]
 pub fn exceeded(what: &str, limit: usize) -> Error {

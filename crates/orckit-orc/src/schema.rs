@@ -98,7 +98,25 @@ pub fn from_proto(types: &[proto::Type]) -> Result<Type> {
     }
     let mut next = 0;
     let root = parse(types, &mut next, 0)?;
-    if next == types.len() { Ok(root) } else { Err(damaged("the schema has unattached types")) }
+    if next < types.len() {
+        return Err(damaged("the schema has unattached types"));
+    }
+    if flattened_bytes(&root, 0, 0) > limits::SCHEMA_BYTES {
+        return Err(limits::exceeded("the schema's paths and types", limits::SCHEMA_BYTES));
+    }
+    Ok(root)
+}
+
+/// About how much [`flatten`] allocates below `ty`. Each column repeats the names above it and the
+/// types below it, so this can be thousands of times the size of the footer.
+fn flattened_bytes(ty: &Type, depth: usize, path_len: usize) -> usize {
+    ty.children().into_iter().enumerate().fold(0, |bytes, (index, child)| {
+        let name_len = if let Type::Struct(fields) = ty { fields[index].0.len() } else { 5 };
+        let path_len = path_len + 1 + name_len;
+        let copies = (depth + 1).saturating_mul(size_of::<(String, Type)>() + name_len);
+        let inside = flattened_bytes(child, depth + 1, path_len);
+        [path_len, copies, inside].into_iter().fold(bytes, usize::saturating_add)
+    })
 }
 
 fn parse(types: &[proto::Type], next: &mut usize, depth: usize) -> Result<Type> {

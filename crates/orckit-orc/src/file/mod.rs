@@ -290,11 +290,7 @@ impl OrcFile {
         if range.end - range.start > limits::METADATA_BYTES as u64 {
             return Err(limits::exceeded("metadata", limits::METADATA_BYTES));
         }
-        self.decompress_metadata(self.read(range)?)
-    }
-
-    pub(crate) fn decompress_metadata(&self, stored: Bytes) -> Result<Bytes> {
-        self.tail().decompressor.chunks(stored, limits::METADATA_BYTES)
+        self.tail().decompressor.chunks(self.read(range)?, limits::metadata_bytes(self.size()))
     }
 }
 

@@ -6,7 +6,7 @@ use orckit_core::Type;
 
 use super::{OrcFile, Scope, Statistics, decode};
 use crate::error::{Locate, damaged};
-use crate::{BloomFilter, Encoding, Error, Result, StreamKind, proto};
+use crate::{BloomFilter, Encoding, Error, Result, StreamKind, limits, proto};
 
 /// Where a stripe lies: its index streams, then its data streams, then its footer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -189,7 +189,13 @@ impl OrcFile {
         kind: StreamKind,
         stored: bytes::Bytes,
     ) -> Result<M> {
-        let message = self.decompress_metadata(stored).and_then(|bytes| decode(bytes, "index"));
+        // A bloom filter is sized for a whole row group, and an almost empty one shrinks to nothing.
+        let limit = match kind {
+            StreamKind::RowIndex => limits::metadata_bytes(self.size()),
+            _ => limits::METADATA_BYTES,
+        };
+        let message = self.tail().decompressor.chunks(stored, limit);
+        let message = message.and_then(|bytes| decode(bytes, "index"));
         message.in_stream(kind).in_column(&self.columns()[column].path).in_stripe(footer.stripe)
     }
 

@@ -69,7 +69,7 @@ impl Tail {
                 (stored, fetched.len() + postscript.footer_length())
             }
         };
-        let footer_bytes = decompressor.chunks(stored, limits::METADATA_BYTES)?;
+        let footer_bytes = decompressor.chunks(stored, limits::metadata_bytes(size))?;
         Ok(Self {
             footer: decode(footer_bytes.clone(), "footer")?,
             postscript,

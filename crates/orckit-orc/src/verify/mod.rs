@@ -195,12 +195,18 @@ impl<'a> FieldCheck<'a> {
             outcome: Outcome { tallies: vec![Tally::default(); ids.len()], ..Outcome::default() },
         };
         let mut decoder = FieldDecoder::new(stripe, field, Layout::FAST)?;
-        for group in 0..file.row_groups(footer.stripe) as usize {
+        // A footer can claim billions of row groups. Those that no index has are read as one.
+        let entries = check.indexes.iter().map(Vec::len).chain(check.blooms.iter().map(Vec::len));
+        let indexed = entries.max().unwrap_or(0);
+        for group in 0..(indexed + 1).min(file.row_groups(footer.stripe) as usize) {
             // No reader seeks to the first group, and Java sometimes gives it no positions.
             if stripe.can_seek() && group > 0 {
                 decoder.check_position(group)?;
             }
-            let rows = file.row_group_rows(footer.stripe, group as u64);
+            let mut rows = file.row_group_rows(footer.stripe, group as u64);
+            if group == indexed {
+                rows.end = file.stripes()[footer.stripe].rows;
+            }
             for start in rows.clone().step_by(BATCH_ROWS as usize) {
                 check.add(
                     first,

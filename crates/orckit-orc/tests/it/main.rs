@@ -2,6 +2,7 @@
 
 mod corpus;
 mod damage;
+mod forged;
 mod pushdown;
 mod round_trip;
 mod support;
