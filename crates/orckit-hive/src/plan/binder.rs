@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use datafusion::arrow::datatypes::{DataType, Field};
 
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{Column, DFSchema, TableReference};
 use datafusion::error::Result;
 use datafusion::logical_expr::expr::InSubquery;
@@ -65,6 +66,21 @@ pub(super) struct Binder {
     pub sources: Vec<Source>,
 }
 
+impl Binder {
+    /// Operators such as BETWEEN name an operand twice, so nested ones double at every level.
+    fn check_growth(&self, expr: &Expr) -> Result<()> {
+        let mut allowed = 10_000 + 16 * self.sites.len();
+        let is_spent = |_: &Expr| {
+            allowed -= 1;
+            Ok(allowed == 0)
+        };
+        if expr.exists(is_spent)? {
+            fail!("the expression grows too large: compute its inner part in a subquery");
+        }
+        Ok(())
+    }
+}
+
 impl ExprPlanner for Binder {
     fn plan_binary_op(
         &self,
@@ -79,6 +95,7 @@ impl ExprPlanner for Binder {
         };
         let Some(site) = site else { return Ok(PlannerResult::Original(raw)) };
         let bound = bind(&site.operation, raw.left, schema).map_err(locate(site.span))?;
+        self.check_growth(&bound.expr).map_err(locate(site.span))?;
         Ok(PlannerResult::Planned(bound.expr))
     }
 

@@ -18,12 +18,15 @@ use super::query::{QUERY_DEPTH, query_of, refuse};
 use super::relation::{LateralView, Origin, Source};
 use super::{Relation, Rewriter};
 use crate::SqlError;
-use crate::error::locate;
+use crate::error::{fail, locate};
 use crate::functions::table::is_table_function;
-use crate::syntax::name;
+use crate::syntax::{MAX_NESTING, name, set_operands};
 
 /// The alias of the table function in `SELECT explode(x)`.
 const GENERATED: &str = "_generated";
+
+/// Each join or lateral view puts those before it one level deeper in the plan.
+const MAX_RELATIONS: usize = MAX_NESTING;
 
 impl Rewriter<'_> {
     /// The numbered relation that leads the binder to `origin`.
@@ -93,8 +96,11 @@ impl Rewriter<'_> {
         });
         let Some(first) = steps.next() else { return Ok(None) };
         let mut chain = alone(self.relation(first.relation)?);
-        for mut join in steps {
+        for (before, mut join) in (1..).zip(steps) {
             use JoinOperator::*;
+            if before == MAX_RELATIONS {
+                fail!("FROM may have at most {MAX_RELATIONS} tables and lateral views");
+            }
             match &mut join.join_operator {
                 CrossApply | OuterApply => {
                     let outer = join.join_operator == OuterApply;
@@ -157,8 +163,11 @@ impl Rewriter<'_> {
                 let span = name.span();
                 let decorated = with_ordinality || !with_hints.is_empty() || !partitions.is_empty();
                 refuse(span, &[(sample.is_some(), "TABLESAMPLE"), (decorated, "a table hint")])?;
-                if matches!(&path(&name)[..], [only] if self.common_tables.contains(only)) {
-                    let name = ObjectName::from(vec![Ident::with_quote('`', path(&name).concat())]);
+                let written = path(&name);
+                let common = self.common_tables.iter().rfind(|table| written == [&*table.name]);
+                if let Some(table) = common {
+                    self.copied_relations += table.relations;
+                    let name = ObjectName::from(vec![Ident::with_quote('`', &table.name)]);
                     return Ok(TableFactor::Table {
                         name,
                         alias: alias.map(lower_case),
@@ -294,26 +303,6 @@ fn alone(relation: TableFactor) -> TableWithJoins {
 
 fn nested(tables: TableWithJoins) -> TableFactor {
     TableFactor::NestedJoin { table_with_joins: tables.into(), alias: None }
-}
-
-/// The queries of `a op b op c ...`, so that a long chain is not nested as deep.
-fn set_operands(
-    mut head: SetExpr,
-    operator: SetOperator,
-    quantifier: SetQuantifier,
-) -> Vec<SetExpr> {
-    let mut operands = Vec::new();
-    loop {
-        match head {
-            SetExpr::SetOperation { left, op, set_quantifier, right }
-                if (op, set_quantifier) == (operator, quantifier) =>
-            {
-                operands.push(*right);
-                head = *left;
-            }
-            first => return std::iter::once(first).chain(operands.into_iter().rev()).collect(),
-        }
-    }
 }
 
 /// The text of a literal with a point and no suffix.

@@ -34,7 +34,7 @@ pub use names::column_name;
 pub use session::session_builder;
 
 use self::binder::{Binder, Site};
-use self::query::Scope;
+use self::query::{CommonTable, Scope};
 use self::relation::Source;
 use self::session::Extensions;
 use crate::SqlError;
@@ -94,8 +94,10 @@ struct Rewriter<'a> {
     now: i128,
     sites: Vec<Site>,
     sources: Vec<Source>,
-    /// The names that WITH has defined at this point.
-    common_tables: Vec<String>,
+    /// What WITH has defined at this point.
+    common_tables: Vec<CommonTable>,
+    /// How many relations the uses of common tables have copied into the plan.
+    copied_relations: usize,
     scope: Scope,
     depth: usize,
     /// How many scalar subqueries this point is inside.
@@ -110,6 +112,7 @@ impl<'a> Rewriter<'a> {
             sites: Vec::new(),
             sources: Vec::new(),
             common_tables: Vec::new(),
+            copied_relations: 0,
             scope: Scope::default(),
             depth: 0,
             scalar_depth: 0,

@@ -12,11 +12,15 @@ use datafusion::sql::sqlparser::tokenizer::Span;
 use super::Rewriter;
 use super::from::{lower_case, path};
 use super::names::{Prefer, working_name};
+use crate::error::fail;
 use crate::syntax::{MAX_NESTING, SORT_KEYS, name};
 use crate::{SqlError, parse_query, parser};
 
 /// Each key of a CUBE doubles the work.
 const MAX_CUBE_KEYS: usize = 12;
+
+/// Each use of a common table copies its plan, so a list of them can double with every one.
+const MAX_COPIED_RELATIONS: usize = 10_000;
 
 /// A query costs the planner as much stack as this many levels of an expression.
 pub(super) const QUERY_DEPTH: usize = 2;
@@ -31,6 +35,13 @@ pub(super) enum Clause {
     Having,
     /// The SELECT list and ORDER BY.
     Output,
+}
+
+/// A query that WITH has named.
+pub(super) struct CommonTable {
+    pub name: String,
+    /// How many relations its plan has.
+    pub relations: usize,
 }
 
 /// What names mean in the clause being rewritten.
@@ -97,9 +108,8 @@ impl Rewriter<'_> {
         refuse(Span::empty(), &clauses)?;
         for table in query.with.iter_mut().flat_map(|with| &mut with.cte_tables) {
             let definition = std::mem::replace(&mut table.query, blank_query()?);
-            table.query = select_all(self.subquery(*definition, None)?)?;
+            table.query = self.common_table(name(&table.alias.name), *definition)?;
             table.alias = lower_case(table.alias.clone());
-            self.common_tables.push(name(&table.alias.name));
         }
         let mut order_by = match query.order_by.take().map(|order_by| order_by.kind) {
             Some(OrderByKind::Expressions(keys)) => keys,
@@ -127,6 +137,18 @@ impl Rewriter<'_> {
             query.order_by =
                 Some(OrderBy { kind: OrderByKind::Expressions(order_by), interpolate: None });
         }
+        Ok(query)
+    }
+
+    fn common_table(&mut self, name: String, definition: Query) -> Result<Box<Query>> {
+        let (sources, outer) = (self.sources.len(), std::mem::take(&mut self.copied_relations));
+        let query = select_all(self.subquery(definition, None)?)?;
+        let copied = std::mem::replace(&mut self.copied_relations, outer);
+        if copied > MAX_COPIED_RELATIONS {
+            fail!("`{name}` expands to more than {MAX_COPIED_RELATIONS} tables and subqueries");
+        }
+        let relations = self.sources.len() - sources + copied;
+        self.common_tables.push(CommonTable { name, relations });
         Ok(query)
     }
 

@@ -10,6 +10,7 @@ use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
+use super::limits::{Depth, count_operand};
 use super::{MAX_NESTING, balanced};
 
 /// HiveQL for sqlparser. Use it with the tokens of [`crate::tokenize`].
@@ -67,15 +68,19 @@ impl Dialect for HiveDialect {
         left: &Expr,
         precedence: u8,
     ) -> Option<Result<Expr, ParserError>> {
-        // sqlparser limits nesting but not chains, and cloning or dropping its trees recurses.
+        let depth = Depth::of(left);
         let spine = std::iter::successors(Some(left), |expr| match expr {
             Expr::BinaryOp { left, .. } => Some(&**left),
             _ => None,
         });
-        if spine.count() > MAX_NESTING {
+        if spine.count() > MAX_NESTING || depth.is_excessive() {
             let place = parser.peek_token_ref().span.start;
             let message = format!("a chain may have at most {MAX_NESTING} operators{place}");
             return Some(Err(ParserError::ParserError(message)));
+        }
+        if !depth.can_be_cloned() {
+            // sqlparser takes `left` by value.
+            return None;
         }
         let keyword = parser.parse_one_of_keywords(&[Keyword::AND, Keyword::OR, Keyword::DIV])?;
         Some(chain(parser, left, keyword, precedence))
@@ -83,6 +88,9 @@ impl Dialect for HiveDialect {
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
         use Keyword::*;
+        if let Err(error) = count_operand(parser) {
+            return Some(Err(error));
+        }
         match (&parser.peek_token_ref().token, &parser.peek_nth_token_ref(1).token) {
             (Token::Word(word), Token::LParen) => match word.keyword {
                 CAST => Some(cast(parser)),

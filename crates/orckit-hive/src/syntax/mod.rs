@@ -2,6 +2,7 @@
 
 mod clauses;
 mod dialect;
+mod limits;
 mod tokens;
 
 use datafusion::error::Result;
@@ -13,6 +14,7 @@ use orckit_core::Type;
 
 pub(crate) use clauses::SORT_KEYS;
 pub use dialect::HiveDialect;
+pub(crate) use limits::set_operands;
 
 use crate::SqlError;
 
@@ -45,7 +47,9 @@ pub const KEYWORDS: &[&str] = &[
 /// Every string is a `SingleQuotedString` with its escapes decoded. Clauses that sqlparser reads
 /// only in some of the places where Hive allows them are respelled for [`crate::plan_query`].
 pub fn tokenize(sql: &str) -> Result<Vec<TokenWithSpan>> {
-    Ok(clauses::respell(tokens::scan(sql)?)?)
+    let tokens = tokens::scan(sql)?;
+    limits::start(&tokens)?;
+    Ok(clauses::respell(tokens)?)
 }
 
 /// A parser at the start of one statement.
@@ -59,7 +63,9 @@ pub fn parser(sql: &str) -> Result<Parser<'static>> {
 
 /// Reads a query, and stops at the first token that is not part of it.
 pub fn parse_query(parser: &mut Parser) -> Result<Box<Query>> {
-    parser.parse_query().map_err(|error| SqlError::from(error).into())
+    let mut query = parser.parse_query().map_err(SqlError::from)?;
+    limits::balance_unions(&mut query)?;
+    Ok(query)
 }
 
 /// Reads a type.

@@ -2,6 +2,7 @@
 
 mod errors;
 mod expressions;
+mod limits;
 mod numbers;
 mod plans;
 mod queries;
