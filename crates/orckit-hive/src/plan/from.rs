@@ -26,7 +26,7 @@ use crate::syntax::{MAX_NESTING, name, set_operands};
 const GENERATED: &str = "_generated";
 
 /// Each join or lateral view puts those before it one level deeper in the plan.
-const MAX_RELATIONS: usize = MAX_NESTING;
+const MAX_RELATIONS: usize = 1000;
 
 impl Rewriter<'_> {
     /// The numbered relation that leads the binder to `origin`.
@@ -96,13 +96,18 @@ impl Rewriter<'_> {
         });
         let Some(first) = steps.next() else { return Ok(None) };
         let mut chain = alone(self.relation(first.relation)?);
+        let mut views = 0;
         for (before, mut join) in (1..).zip(steps) {
             use JoinOperator::*;
             if before == MAX_RELATIONS {
-                fail!("FROM may have at most {MAX_RELATIONS} tables and lateral views");
+                fail!("FROM may have at most {MAX_RELATIONS} tables");
             }
             match &mut join.join_operator {
+                CrossApply | OuterApply if views == MAX_NESTING => {
+                    fail!("FROM may have at most {MAX_NESTING} lateral views");
+                }
                 CrossApply | OuterApply => {
+                    views += 1;
                     let outer = join.join_operator == OuterApply;
                     chain = alone(self.lateral_view(chain, join.relation, outer)?);
                     continue;

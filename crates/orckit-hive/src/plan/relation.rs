@@ -57,6 +57,7 @@ pub(super) struct LateralView {
 type Context<'a> = &'a mut dyn RelationPlannerContext;
 
 impl RelationPlanner for Binder {
+    #[recursive::recursive]
     fn plan_relation(&self, relation: TableFactor, context: Context) -> Result<RelationPlanning> {
         let TableFactor::TableFunction { expr, alias } = relation else {
             return Ok(RelationPlanning::Original(relation.into()));

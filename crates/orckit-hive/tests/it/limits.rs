@@ -25,7 +25,8 @@ fn runaway_statements_are_refused() {
         (format!("SELECT {}int", "array<".repeat(20_000)), "nested too deeply"),
         (format!("SELECT 1::{}", "table(a ".repeat(20_000)), "nested too deeply"),
         (format!("SELECT {}", "INTERVAL ".repeat(60)), "nested too deeply"),
-        (format!("SELECT 1 FROM emp{views}"), "at most 200 tables"),
+        (format!("SELECT 1 FROM emp{views}"), "at most 200 lateral views"),
+        (format!("SELECT 1 FROM emp{}", numbered(3000, |n| format!(", emp e{n}"))), "1000 tables"),
         (format!("WITH t0 AS (SELECT 1 id){doubling} SELECT * FROM t40"), "expands to more"),
         (format!("SELECT {between} FROM emp"), "grows too large"),
     ] {
