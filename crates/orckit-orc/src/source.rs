@@ -88,6 +88,9 @@ impl<S: ByteSource + ?Sized> ByteSource for Arc<S> {
     }
 }
 
+/// Nothing more is joined to a range of this size: the allocator reuses smaller buffers better.
+const JOINED_BYTES: u64 = 8 << 20;
+
 /// Ranges that were fetched ahead, in file order.
 #[derive(Default)]
 pub(crate) struct Fetched(Vec<(u64, Bytes)>);
@@ -103,7 +106,8 @@ impl Fetched {
         ranges.retain(|range| !range.is_empty());
         ranges.sort_by_key(|range| range.start);
         ranges.dedup_by(|next, kept| {
-            let near = next.start <= kept.end + gap;
+            let has_room = kept.end - kept.start < JOINED_BYTES;
+            let near = next.start < kept.end || has_room && next.start <= kept.end + gap;
             if near {
                 kept.end = kept.end.max(next.end);
             }
