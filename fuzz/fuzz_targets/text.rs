@@ -128,12 +128,17 @@ fn quotes_close(text: &[u8], delimiter: u8, quote: u8) -> bool {
     !inside
 }
 
+/// Spaces, or the mark with which DOS ends a file.
+fn is_blank(cell: &[u8]) -> bool {
+    matches!(cell.trim_ascii(), b"" | b"\x1a")
+}
+
 fn assert_same_rows(reader: &Reader, batches: &[RecordBatch], rows: &[csv::StringRecord]) {
     let fields: Vec<(String, Type)> = columns_of(&reader.schema()).unwrap();
     let columns: Vec<_> = (0..fields.len()).map(|at| arrays::column_of(batches, at)).collect();
     // Each side skips some of the rows that hold nothing, so rows are paired without any of those.
     let is_void = |value: &Value| match value {
-        Value::Bytes(text) => text.is_empty() || text == br"\N",
+        Value::Bytes(text) => is_blank(text) || text == br"\N",
         other => *other == Value::Null,
     };
     let count = batches.iter().map(RecordBatch::num_rows).sum();
@@ -141,7 +146,9 @@ fn assert_same_rows(reader: &Reader, batches: &[RecordBatch], rows: &[csv::Strin
         (0..count).filter(|&row| !columns.iter().all(|c| is_void(&c[row]))).collect();
     let says_nothing = |row: &csv::StringRecord| {
         let types = fields.iter().map(|(_, ty)| ty).chain(std::iter::repeat(&Type::String));
-        row.iter().zip(types).all(|(cell, ty)| SPELLINGS[0].agrees(cell, &Value::Null, ty))
+        row.iter().zip(types).all(|(cell, ty)| {
+            is_blank(cell.as_bytes()) || SPELLINGS[0].agrees(cell, &Value::Null, ty)
+        })
     };
     let rows: Vec<_> = rows.iter().filter(|row| !says_nothing(row)).collect();
     let paired = || rows.iter().zip(&found);
@@ -153,6 +160,8 @@ fn assert_same_rows(reader: &Reader, batches: &[RecordBatch], rows: &[csv::Strin
         assert!(changed.contains(&None), "column {name} of {ty} changed a cell: {changed:?}");
     }
     assert_eq!(found.len(), rows.len(), "the number of rows");
-    let lost = rows.iter().find(|row| row.iter().skip(fields.len()).any(|cell| !cell.is_empty()));
+    let lost = rows
+        .iter()
+        .find(|row| row.iter().skip(fields.len()).any(|cell| !is_blank(cell.as_bytes())));
     assert_eq!(lost, None, "a row has more than {} fields", fields.len());
 }
