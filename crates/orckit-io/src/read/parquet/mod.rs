@@ -1,5 +1,7 @@
 //! Reading Parquet, with the columns decoded in parallel and one batch ahead.
 
+mod prune;
+
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -13,12 +15,10 @@ use parquet::arrow::arrow_reader::{
     ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::Type as Physical;
-use rayon::prelude::*;
 
-use super::Cursor;
-use super::ScanMetrics;
 use super::columnar::FileRows;
 use super::guard::guarded;
+use super::{Cursor, Request, ScanMetrics};
 use crate::conform::{children, map_leaves, new_batch};
 use crate::error::{Error, Result};
 
@@ -39,7 +39,7 @@ pub(super) struct ParquetFile {
 impl ParquetFile {
     pub fn open(file: Cursor) -> Result<ParquetFile> {
         guarded(|| {
-            let stored = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?;
+            let stored = crate::read_parquet_footer(&file)?;
             let leaves = stored.parquet_schema().columns();
             let with_int96 = |change: &dyn Fn(&Field, &Option<Arc<str>>) -> Field| {
                 let mut int96 = leaves.iter().map(|leaf| leaf.physical_type() == Physical::INT96);
@@ -76,19 +76,22 @@ impl ParquetFile {
         })
     }
 
-    pub fn read(self, columns: &[usize], limit: Option<u64>) -> Result<ParquetRows> {
-        let groups = self.metadata.metadata().row_groups();
+    /// Reads the row groups in which the request's predicate may hold, but does not test their rows.
+    pub fn read(self, columns: &[usize], request: &Request, parallel: bool) -> Result<ParquetRows> {
+        let all_groups = self.metadata.metadata().row_groups();
+        let leaves = leaves_by_column(&self.metadata);
+        let kept = match request.predicate.as_ref().filter(|_| request.pushdown) {
+            Some(predicate) => prune::kept_groups(all_groups, &self.schema, &leaves, predicate)?,
+            None => (0..all_groups.len()).collect(),
+        };
+        let groups: Vec<_> = kept.iter().map(|&group| &all_groups[group]).collect();
         let (mut rows, mut row_bytes) = (0u64, 1);
-        for group in groups {
+        for group in &groups {
             rows = rows.saturating_add(group.num_rows().max(0) as u64);
             row_bytes = row_bytes.max(group.total_byte_size() / group.num_rows().max(1));
         }
         let batch_rows = (BATCH_BYTES / row_bytes).clamp(16, 1 << 15) as usize;
-        let rows = rows.min(limit.unwrap_or(u64::MAX));
-        let mut leaves = vec![Vec::new(); self.schema.fields().len()];
-        for leaf in 0..self.metadata.parquet_schema().num_columns() {
-            leaves[self.metadata.parquet_schema().get_column_root_idx(leaf)].push(leaf);
-        }
+        let rows = rows.min(request.limit.unwrap_or(u64::MAX));
         let reader = |metadata: &ArrowReaderMetadata, columns: &[usize]| {
             let leaves: Vec<_> = columns.iter().flat_map(|&column| &leaves[column]).collect();
             let chunks = groups
@@ -102,13 +105,15 @@ impl ParquetFile {
                     metadata.parquet_schema(),
                     columns.iter().copied(),
                 ))
+                .with_row_groups(kept.clone())
                 .with_batch_size(batch_rows.min(rows as usize).max(1))
                 .build()
         };
         // A reader gives its columns in the file's order.
         let mut ascending = columns.to_vec();
         ascending.sort_unstable();
-        let shares = ascending.chunks(columns.len().div_ceil(MAX_READERS).max(1)).map(|columns| {
+        let readers = if parallel { MAX_READERS } else { 1 };
+        let shares = ascending.chunks(columns.len().div_ceil(readers).max(1)).map(|columns| {
             let micros = self.micros.as_ref().filter(|micros| {
                 columns.iter().any(|&column| {
                     micros.schema().field(column) != self.metadata.schema().field(column)
@@ -123,18 +128,31 @@ impl ParquetFile {
                 micros: micros.map(|micros| reader(micros, columns)).transpose()?,
             })
         });
-        let decoder = Decoder {
-            shares: guarded(|| shares.collect())?,
+        let start = |share: Share| {
+            let mut ahead = OrderedTasks::with_parallel(parallel);
+            share.decode_ahead(&mut ahead);
+            ahead
+        };
+        let shares: Vec<_> = guarded(|| shares.collect())?;
+        let (row_groups_total, row_groups_read) = (all_groups.len() as u64, kept.len() as u64);
+        Ok(ParquetRows {
+            shares: shares.into_iter().filter(|_| rows > 0).map(start).collect(),
             order: columns.iter().map(|column| ascending.partition_point(|c| c < column)).collect(),
             schema: Arc::new(self.schema.project(columns)?),
             batch_rows,
             rows_left: rows,
-        };
-        let mut rows =
-            ParquetRows { ahead: OrderedTasks::new(), groups: groups.len(), file: self.file };
-        rows.decode_ahead(decoder);
-        Ok(rows)
+            metrics: ScanMetrics { bytes_read: 0, row_groups_total, row_groups_read },
+            file: self.file,
+        })
     }
+}
+
+fn leaves_by_column(metadata: &ArrowReaderMetadata) -> Vec<Vec<usize>> {
+    let mut leaves = vec![Vec::new(); metadata.schema().fields().len()];
+    for leaf in 0..metadata.parquet_schema().num_columns() {
+        leaves[metadata.parquet_schema().get_column_root_idx(leaf)].push(leaf);
+    }
+    leaves
 }
 
 /// The columns that one thread decodes.
@@ -144,7 +162,14 @@ struct Share {
     micros: Option<ParquetRecordBatchReader>,
 }
 
+/// A share at work on its next batch.
+type Decoding = OrderedTasks<Result<(Vec<ArrayRef>, Share)>>;
+
 impl Share {
+    fn decode_ahead(mut self, ahead: &mut Decoding) {
+        ahead.push(move || Ok((guarded(|| self.next())?, self)));
+    }
+
     fn next(&mut self) -> Result<Vec<ArrayRef>> {
         let next = |reader: &mut ParquetRecordBatchReader| {
             let cause = match reader.next() {
@@ -152,7 +177,7 @@ impl Share {
                 Some(Err(error)) => error.to_string(),
                 None => "it ends early".to_owned(),
             };
-            let others = if self.fields.len() > 1 { " or one soon after it" } else { "" };
+            let others = if self.fields.len() > 1 { " or a later one" } else { "" };
             Err(Error::invalid(format!("column {:?}{others}: {cause}", self.fields[0].name())))
         };
         let values = next(&mut self.values)?;
@@ -192,56 +217,38 @@ fn exact_int96(nanos: &ArrayRef, micros: &ArrayRef, to: &DataType) -> Result<Arr
     Ok(make_array(nanos.into_builder().data_type(to.clone()).child_data(joined).build()?))
 }
 
-struct Decoder {
-    shares: Vec<Share>,
+pub(super) struct ParquetRows {
+    shares: Vec<Decoding>,
     /// Where each column of the schema is among those of the shares.
     order: Vec<usize>,
     schema: SchemaRef,
     batch_rows: usize,
     rows_left: u64,
-}
-
-impl Decoder {
-    fn next(&mut self) -> Result<RecordBatch> {
-        let shares = self.shares.par_iter_mut().map(|share| guarded(|| share.next()));
-        let decoded = shares.collect::<Result<Vec<_>>>()?.concat();
-        let columns: Vec<_> = self.order.iter().map(|&index| decoded[index].clone()).collect();
-        let rows = match columns.first() {
-            Some(column) => column.len(),
-            None => self.rows_left.min(self.batch_rows as u64) as usize,
-        };
-        self.rows_left = self.rows_left.saturating_sub(rows as u64);
-        new_batch(&self.schema, columns, rows)
-    }
-}
-
-pub(super) struct ParquetRows {
-    ahead: OrderedTasks<Result<(RecordBatch, Decoder)>>,
-    groups: usize,
+    metrics: ScanMetrics,
     file: Cursor,
-}
-
-impl ParquetRows {
-    fn decode_ahead(&mut self, mut decoder: Decoder) {
-        if decoder.rows_left > 0 {
-            self.ahead.push(move || Ok((decoder.next()?, decoder)));
-        }
-    }
 }
 
 impl FileRows for ParquetRows {
     fn next(&mut self) -> Result<Option<RecordBatch>> {
-        let Some((batch, decoder)) = self.ahead.pop().transpose()? else { return Ok(None) };
-        self.decode_ahead(decoder);
-        Ok(Some(batch))
+        if self.rows_left == 0 {
+            return Ok(None);
+        }
+        let (mut decoded, mut rows) = (Vec::new(), self.rows_left.min(self.batch_rows as u64));
+        for ahead in &mut self.shares {
+            let unequal = || Error::invalid("its columns differ in length");
+            let (arrays, share) = ahead.pop().ok_or_else(unequal)??;
+            rows = arrays[0].len() as u64;
+            if rows < self.rows_left {
+                share.decode_ahead(ahead);
+            }
+            decoded.extend(arrays);
+        }
+        self.rows_left = self.rows_left.saturating_sub(rows);
+        let columns = self.order.iter().map(|&index| decoded[index].clone()).collect();
+        new_batch(&self.schema, columns, rows as usize).map(Some)
     }
 
     fn metrics(&self) -> ScanMetrics {
-        let groups = self.groups as u64;
-        ScanMetrics {
-            bytes_read: self.file.consumed(),
-            row_groups_total: groups,
-            row_groups_read: groups,
-        }
+        ScanMetrics { bytes_read: self.file.consumed(), ..self.metrics.clone() }
     }
 }
