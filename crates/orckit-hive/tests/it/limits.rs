@@ -39,7 +39,9 @@ fn runaway_statements_are_refused() {
 fn a_long_union_may_stand_inside_an_expression() {
     let unions = numbered(3000, |n| format!(" UNION ALL SELECT {n}"));
     // The unknown function ends the planning once the operands have been cloned.
-    for (sql, rest) in [("SELECT f((SELECT 0", "))"), ("SELECT f(1) IN (SELECT 0", ") AND true")] {
+    for (sql, rest) in
+        [("SELECT f((SELECT 0", "))"), ("SELECT 1 WHERE f(1) IN (SELECT 0", ") AND true")]
+    {
         let error = run(format!("{sql}{unions}{rest}")).unwrap_err();
         assert!(error.contains("unknown function"), "{error}");
     }

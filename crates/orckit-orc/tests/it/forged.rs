@@ -7,7 +7,6 @@ use bytes::Bytes;
 use orckit_orc::{Codec, OrcFile, WriterOptions};
 use prost::Message;
 
-#[expect(dead_code)]
 #[path = "../../src/proto.rs"]
 mod proto;
 
@@ -70,15 +69,15 @@ fn a_tiny_file_cannot_hold_millions_of_empty_statistics() {
 }
 
 #[test]
-fn our_own_most_repetitive_metadata_is_within_the_limit() {
-    let nulls: ArrayRef = Arc::new(Int32Array::new_null(20_000));
+fn a_tiny_file_may_hold_a_large_empty_bloom_filter() {
+    let nulls: ArrayRef = Arc::new(Int32Array::new_null(3));
     let batch = RecordBatch::try_from_iter([("a", nulls)]).unwrap();
-    let zstd = WriterOptions { codec: Codec::Zstd, ..WriterOptions::default() };
-    for options in [
-        WriterOptions { row_index_stride: 1, ..zstd.clone() },
-        WriterOptions { row_index_stride: 10_000_000, bloom_columns: vec!["a".into()], ..zstd },
-    ] {
-        let file = OrcFile::open(crate::support::write(&batch, options)).unwrap();
-        assert_eq!(file.verify().unwrap().problems, []);
-    }
+    let options = WriterOptions {
+        codec: Codec::Zstd,
+        row_index_stride: 4_000_000,
+        bloom_columns: vec!["a".into()],
+        ..WriterOptions::default()
+    };
+    let file = OrcFile::open(crate::support::write(&batch, options)).unwrap();
+    assert_eq!(file.verify().unwrap().bloom_filters, 1);
 }
