@@ -6,7 +6,7 @@ pub mod choices;
 pub mod conditions;
 pub mod forge;
 pub mod orc;
-#[expect(dead_code)]
+#[allow(dead_code)]
 #[path = "../../crates/orckit-orc/src/proto.rs"]
 mod proto;
 pub mod runs;
