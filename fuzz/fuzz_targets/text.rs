@@ -73,8 +73,9 @@ fn with_given_dialect(text: &[u8], choices: &mut Choices) {
         ..ReadOptions::default()
     };
     let outcome = read(ReaderBuilder::new(input(text)).with_options(options), choices);
-    let Some(rows) = split(text, delimiter, quote).filter(|rows| !rows.is_empty()) else { return };
-    let is_table = rows.iter().all(|row| row.len() == rows[0].len());
+    let Some(rows) = split(text, delimiter, quote) else { return };
+    let has_value = rows.iter().flatten().any(|cell| !is_blank(cell.as_bytes()));
+    let is_table = has_value && rows.iter().all(|row| row.len() == rows[0].len());
     match outcome {
         Ok((reader, batches)) => assert_same_rows(&reader, &batches, &rows),
         Err(error) => assert!(!is_table, "a sound table is refused: {error}"),

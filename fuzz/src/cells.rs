@@ -21,7 +21,7 @@ pub const SPELLINGS: [Spelling; 2] = [
 impl Spelling {
     /// Whether `value`, of the guessed type `ty`, is all that `cell` says.
     pub fn agrees(self, cell: &str, value: &Value, ty: &Type) -> bool {
-        let bare = cell.trim_ascii();
+        let bare = cell.trim_matches(|c: char| c.is_ascii_whitespace() || c == '\u{a0}');
         match (value, ty) {
             (Value::Null, Type::String) => ["", r"\N"].contains(&cell),
             (Value::Null, _) => ["", r"\N", "NA", "N/A", "NULL", "null"].contains(&bare),
