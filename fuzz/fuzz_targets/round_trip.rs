@@ -2,6 +2,8 @@
 
 #![no_main]
 
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, RecordBatch};
 use libfuzzer_sys::fuzz_target;
 use orckit_core::{Type, arrow_schema};
 use orckit_fuzz::choices::{Choices, rarely};
@@ -21,9 +23,16 @@ fuzz_target!(init: orckit_fuzz::use_one_thread(), |input: &[u8]| {
     }
 });
 
-fn assert_holds(batches: &[arrow_array::RecordBatch], table: &Table) {
+fn assert_holds(batches: &[RecordBatch], table: &Table) {
     for (index, values) in table.columns.iter().enumerate() {
         arrays::assert_same(&arrays::column_of(batches, index), values, &table.fields[index]);
+    }
+    // SQL turns the strings of some readers into views, with `unsafe` code of its own.
+    let columns = batches.iter().flat_map(|batch| batch.columns());
+    for strings in columns.filter_map(|array| array.as_string_opt::<i32>()) {
+        let views = orckit_core::views::to_views(strings);
+        views.to_data().validate_full().unwrap();
+        assert!(views.iter().eq(strings));
     }
 }
 
