@@ -154,6 +154,8 @@ impl Decompressor {
             Codec::Lzo => lzokay::decompress::decompress(body, out).ok(),
             Codec::Lz4 => lz4_flex::block::decompress_into(body, out).ok(),
             Codec::Zstd => space.unzstd.get_or_insert_default().decompress(out, body).ok(),
+            // This byte starts an extension whose window, up to a gigabyte, is allocated at once.
+            Codec::Brotli if body.first() == Some(&0x11) => None,
             Codec::Brotli => {
                 let mut unused = out;
                 brotli::BrotliDecompress(&mut &*body, &mut unused).ok()?;

@@ -81,3 +81,11 @@ fn a_tiny_file_may_hold_a_large_empty_bloom_filter() {
     let file = OrcFile::open(crate::support::write(&batch, options)).unwrap();
     assert_eq!(file.verify().unwrap().bloom_filters, 1);
 }
+
+#[test]
+fn a_brotli_chunk_cannot_ask_for_a_window_of_a_gigabyte() {
+    let footer = vec![4, 0, 0, 0x11, 0xde];
+    let postscript = proto::PostScript { compression: Some(6), ..postscript(footer.len()) };
+    let error = OrcFile::open(join(footer, postscript)).unwrap_err().to_string();
+    assert!(error.contains("not valid brotli data"), "{error}");
+}
