@@ -7,7 +7,7 @@ use bytes::Bytes;
 use orckit_orc::{Codec, OrcFile, WriterOptions};
 use prost::Message;
 
-#[expect(dead_code, reason = "the tests forge only some of the messages")]
+#[allow(dead_code, reason = "the tests forge only some of the messages")]
 #[path = "../../src/proto.rs"]
 mod proto;
 
