@@ -156,7 +156,9 @@ fn visit(
     files: &mut Vec<DataFile>,
 ) -> Result<()> {
     if !metadata.is_dir() {
-        files.push(DataFile { path, size: metadata.len(), partition: partition.to_vec() });
+        // Some systems give a pipe the length of what waits in it.
+        let size = if metadata.is_file() { metadata.len() } else { 0 };
+        files.push(DataFile { path, size, partition: partition.to_vec() });
         return Ok(());
     }
     refuse_acid(path.file_name().unwrap_or_default()).at(&path)?;
