@@ -56,7 +56,8 @@ pub(super) struct Moments {
 }
 
 impl Numbers {
-    fn of(text: &[u8], number: Option<Number>) -> Self {
+    /// What `number` adds to these.
+    fn seen_in(&self, text: &[u8], number: Option<Number>) -> Self {
         let Some(number) = number else { return Self { refuted: true, ..Self::default() } };
         let (whole_digits, scale) = (number.whole_digits(), number.fraction.len());
         let short = number.exponent.is_none() && whole_digits + scale <= DOUBLE_DIGITS;
@@ -69,7 +70,8 @@ impl Numbers {
             has_bare: !number.grouped && !number.has_mark,
             float_form: number.exponent.is_some(),
             beyond_double: !short
-                && !number.to_float(text).is_some_and(|double| number.survives_as(double)),
+                && (self.beyond_double
+                    || !number.to_float(text).is_some_and(|double| number.survives_as(double))),
             beyond_bigint: !short
                 && number.unscaled(0).is_none_or(|(whole, _)| i64::try_from(whole).is_err()),
             whole_digits,
@@ -138,8 +140,9 @@ impl Evidence {
         let digits_only = with_point.is_some_and(|number| !number.has_mark && !number.grouped);
         let with_comma = if digits_only { with_point } else { number(DecimalMark::Comma) };
         if with_point.is_some() || with_comma.is_some() {
-            let seen = Numbers::of(text, with_point);
-            self.add_number(seen, if digits_only { seen } else { Numbers::of(text, with_comma) });
+            let seen = self.with_point.seen_in(text, with_point);
+            let other = if digits_only { seen } else { self.with_comma.seen_in(text, with_comma) };
+            self.add_number(seen, other);
         } else if non_finite(text).is_some() {
             let seen = Numbers { float_form: true, ..Numbers::default() };
             self.add_number(seen, seen);

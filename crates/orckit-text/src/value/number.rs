@@ -166,10 +166,9 @@ impl<'a> Number<'a> {
         }
         let same_digits = |printed: &str| {
             Number::parse(printed.as_bytes(), DecimalMark::Point).is_some_and(|printed| {
-                let significant = |number: &Number<'_>| -> Vec<u8> {
-                    number.digits().skip_while(|&digit| digit == b'0').take(count).collect()
-                };
-                printed.significant_digits() == count && significant(&printed) == significant(self)
+                let [theirs, ours] = [&printed, self]
+                    .map(|number| number.digits().skip_while(|&digit| digit == b'0').take(count));
+                printed.significant_digits() == count && theirs.eq(ours)
             })
         };
         // No double has more than 767 significant digits.

@@ -72,7 +72,9 @@ impl Shortcuts {
                 spans,
             ),
             (Kind::Double(values), _) if self.doubles => {
-                doubles(&lanes(&values[rows], |value| value), valid, tile, spans)
+                let values = lanes(&values[rows], |value| value);
+                let short = doubles(&values, valid, tile, spans);
+                short | long_doubles(&values, valid & !short, tile, spans)
             }
             (Kind::Date(values), _) => {
                 dates(&lanes(&values[rows], |days| days), quotes, tile, spans)
@@ -188,6 +190,35 @@ fn doubles(values: &[f64; GROUP], valid: u64, tile: &mut Tile, spans: &mut Spans
     short
 }
 
+/// The finite ones among `cells`. All are formatted before any is copied, because reading digits
+/// that have just been written one by one stalls the processor.
+#[inline(always)]
+fn long_doubles(values: &[f64; GROUP], cells: u64, tile: &mut Tile, spans: &mut Spans) -> u64 {
+    const SLOT: usize = 32;
+    let cells = cells & mask_of(|i| values[i].is_finite());
+    if cells.count_ones() < 8 {
+        return 0;
+    }
+    let mut buffers: [_; GROUP] = std::array::from_fn(|_| zmij::Buffer::new());
+    let mut texts = [""; GROUP];
+    for (i, buffer) in buffers.iter_mut().enumerate().filter(|(i, _)| (cells >> i) & 1 == 1) {
+        texts[i] = buffer.format_finite(values[i]);
+    }
+    let (start, slots) = tile.slots::<SLOT>();
+    for i in set_bits(cells) {
+        let text = texts[i].as_bytes();
+        match text.first_chunk::<16>().zip(text.last_chunk::<16>()) {
+            Some((head, tail)) => {
+                slots[i][..16].copy_from_slice(head);
+                slots[i][text.len() - 16..text.len()].copy_from_slice(tail);
+            }
+            None => slots[i][..text.len()].copy_from_slice(text),
+        }
+        (spans.starts[i], spans.lens[i]) = (start + (i * SLOT) as u32, text.len() as u32);
+    }
+    cells
+}
+
 #[inline(always)]
 fn dates(days: &[i32; GROUP], quotes: u32, tile: &mut Tile, spans: &mut Spans) -> u64 {
     const SLOT: usize = 16;
@@ -205,6 +236,18 @@ fn dates(days: &[i32; GROUP], quotes: u32, tile: &mut Tile, spans: &mut Spans) -
 }
 
 impl PlainText {
+    #[inline(always)]
+    fn is_special(self, byte: u8) -> bool {
+        let [a, b, c, d] = self.special;
+        (byte == a) | (byte == b) | (byte == c) | (byte == d) | (byte < self.lowest)
+    }
+
+    #[inline(always)]
+    fn may_start(self, byte: u8) -> bool {
+        let [a, b, c] = self.special_first;
+        (byte != a) & (byte != b) & (byte != c)
+    }
+
     #[inline(always)]
     fn copy(
         &self,
@@ -228,7 +271,9 @@ impl PlainText {
         let short = valid & mask_of(|i| (1..=12).contains(&lens[i]));
         let medium = valid & mask_of(|i| (13..=64).contains(&lens[i]));
         let mut copier = Copier { plain: *self, lens: &lens, quotes, tile, spans };
-        match texts {
+        let long = valid & mask_of(|i| lens[i] > 64);
+        let long = copier.copy_long(long, |i| texts.get(rows.start + i).as_bytes());
+        long | match texts {
             Texts::Views(array) => {
                 let (views, buffers) = (&array.views()[rows.clone()], array.data_buffers());
                 let bytes = &array.views().inner()[16 * rows.start..];
@@ -267,23 +312,41 @@ impl Copier<'_> {
         if cells == 0 {
             return 0;
         }
-        let PlainText { special: [a, b, c, d], lowest, special_first: [x, y, z] } = self.plain;
-        let ((start, slots), mut plain) = (self.tile.slots::<SLOT>(), 0);
+        let (rule, (start, slots), mut plain) = (self.plain, self.tile.slots::<SLOT>(), 0);
         for i in set_bits(cells) {
             let Some(window) = from(i).and_then(<[u8]>::first_chunk::<N>) else { continue };
             let len = (self.lens[i] as usize).min(N);
             let mut special = 0u8;
             for (at, &byte) in window.iter().enumerate() {
-                let found = (byte == a) | (byte == b) | (byte == c) | (byte == d) | (byte < lowest);
-                special |= u8::from(found & ((at as u8) < len as u8));
+                special |= u8::from(rule.is_special(byte) & ((at as u8) < len as u8));
             }
-            plain |=
-                u64::from((special == 0) & (window[0] != x) & (window[0] != y) & (window[0] != z))
-                    << i;
+            plain |= u64::from((special == 0) & rule.may_start(window[0])) << i;
             slots[i][1..=N].copy_from_slice(window);
             (slots[i][0], slots[i][1 + len]) = (b'"', b'"');
             self.spans.starts[i] = start + (i * SLOT) as u32 + 1 - self.quotes;
             self.spans.lens[i] = len as u32 + 2 * self.quotes;
+        }
+        plain
+    }
+
+    /// Copies the chosen cells, of more than 64 bytes each.
+    #[inline(always)]
+    fn copy_long<'t>(&mut self, cells: u64, cell: impl Fn(usize) -> &'t [u8]) -> u64 {
+        let (rule, quote, mut plain) = (self.plain, (self.quotes > 0).then_some(b'"'), 0);
+        for i in set_bits(cells) {
+            let (text, mut special) = (cell(i), false);
+            for window in text.as_chunks::<64>().0.iter().chain(text.last_chunk()) {
+                special |= window.iter().fold(false, |any, &byte| any | rule.is_special(byte));
+            }
+            if !special && rule.may_start(text[0]) {
+                let span = self.tile.add(|out| {
+                    out.extend(quote);
+                    out.extend_from_slice(text);
+                    out.extend(quote);
+                });
+                (self.spans.starts[i], self.spans.lens[i]) = (span.start, span.len);
+                plain |= 1 << i;
+            }
         }
         plain
     }

@@ -43,9 +43,9 @@ pub(super) struct Spans {
 }
 
 #[derive(Clone, Copy)]
-struct Span {
-    start: u32,
-    len: u32,
+pub(super) struct Span {
+    pub start: u32,
+    pub len: u32,
 }
 
 /// The formatted cells of up to 64 rows.
@@ -63,7 +63,7 @@ impl Tile {
     }
 
     #[inline(always)]
-    fn add(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Span {
+    pub fn add(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Span {
         let start = self.0.len();
         write(&mut self.0);
         Span { start: start as u32, len: (self.0.len() - start) as u32 }

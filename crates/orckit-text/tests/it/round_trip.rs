@@ -29,8 +29,8 @@ fn random_batch(rng: &mut Rng, rows: usize) -> RecordBatch {
         (0..rows).map(|_| (rng.u8(..8) > 0).then(|| value(rng))).collect()
     }
     let digits = |rng: &mut Rng, most: u32| rng.i128(..) % 10i128.pow(rng.u32(1..=most));
-    let words =
-        ["", " ", "\\N", "NA", "\"", ",", "|", "\n", "\r", "\\", "é", "plain text of some length"];
+    let (medium, long) = ("plain text of some length", &"plain text".repeat(7));
+    let words = ["", " ", "\\N", "NA", "\"", ",", "|", "\n", "\r", "\\", "é", medium, long];
     let text = |rng: &mut Rng| {
         (0..rng.usize(..5)).map(|_| words[rng.usize(..words.len())]).collect::<String>()
     };
@@ -154,6 +154,20 @@ fn short_doubles_are_printed_as_the_standard_library_prints_them() {
     let text = write(&RecordBatch::try_from_iter([("x", array)]).unwrap(), csv()).unwrap();
     assert_eq!(text.lines().count(), 1 + values.len());
     text.lines().skip(1).zip(values).for_each(|(line, x)| assert_eq!(line, format!("{x:?}")));
+}
+
+#[test]
+fn decimals_of_every_length_and_scale_are_printed_as_arrow_prints_them() {
+    let rng = &mut Rng::with_seed(4);
+    for scale in 0..=38 {
+        let powers = (0..38).map(|digits| 10i128.pow(digits));
+        let values = powers.flat_map(|ten| [ten, 1 - ten, 10 * ten - 1, rng.i128(..) % (10 * ten)]);
+        let array = Decimal128Array::from_iter_values(values).with_precision_and_scale(38, scale);
+        let array = array.unwrap();
+        let expected = Vec::from_iter((0..array.len()).map(|row| array.value_as_string(row)));
+        let batch = RecordBatch::try_from_iter([("x", Arc::new(array) as ArrayRef)]).unwrap();
+        assert_eq!(Vec::from_iter(write(&batch, csv()).unwrap().lines().skip(1)), expected);
+    }
 }
 
 #[test]
