@@ -172,6 +172,7 @@ impl Rewriter<'_> {
                 let common = self.common_tables.iter().rfind(|table| written == [&*table.name]);
                 if let Some(table) = common {
                     self.copied_relations += table.relations;
+                    self.deepest = self.deepest.max(self.depth + table.depth);
                     let name = ObjectName::from(vec![Ident::with_quote('`', &table.name)]);
                     return Ok(TableFactor::Table {
                         name,

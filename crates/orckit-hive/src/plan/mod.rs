@@ -6,6 +6,7 @@
 //! lead the [`Binder`] back to what was written, now with planned and typed arguments.
 
 mod binder;
+mod depth;
 mod expr;
 mod form;
 mod from;
@@ -74,6 +75,7 @@ pub fn plan_query(
     let finish = if whole_rows::wrap(&mut query) { whole_rows::unwrap } else { names::publish };
     let extensions = rewriter.finish(state);
     let plan = SqlToRel::new(&extensions).sql_statement_to_plan(ast::Statement::Query(query))?;
+    depth::check(&plan)?;
     let rewrite = |node| not_in::rewrite(node)?.transform_data(sorted_input::rewrite);
     finish(plan.transform_up_with_subqueries(rewrite)?.data)
 }
@@ -102,6 +104,8 @@ struct Rewriter<'a> {
     copied_relations: usize,
     scope: Scope,
     depth: usize,
+    /// The greatest depth in the common table being defined, counting those that it uses.
+    deepest: usize,
     /// How many scalar subqueries this point is inside.
     scalar_depth: usize,
 }
@@ -117,6 +121,7 @@ impl<'a> Rewriter<'a> {
             copied_relations: 0,
             scope: Scope::default(),
             depth: 0,
+            deepest: 0,
             scalar_depth: 0,
         }
     }

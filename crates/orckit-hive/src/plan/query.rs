@@ -22,6 +22,9 @@ const MAX_CUBE_KEYS: usize = 12;
 /// Each use of a common table copies its plan, so a list of them can double with every one.
 const MAX_COPIED_RELATIONS: usize = 10_000;
 
+/// Planning a chain of common tables takes time in the square of its length, or worse.
+const MAX_STACKED_QUERIES: usize = 400;
+
 /// A query costs the planner as much stack as this many levels of an expression.
 pub(super) const QUERY_DEPTH: usize = 2;
 
@@ -42,6 +45,8 @@ pub(super) struct CommonTable {
     pub name: String,
     /// How many relations its plan has.
     pub relations: usize,
+    /// How deep it goes, with the common tables that it uses.
+    pub depth: usize,
 }
 
 /// What names mean in the clause being rewritten.
@@ -92,6 +97,7 @@ impl Rewriter<'_> {
         }
         let (outer, common_tables) = (std::mem::take(&mut self.scope), self.common_tables.len());
         self.depth += QUERY_DEPTH;
+        self.deepest = self.deepest.max(self.depth);
         let rewritten = self.scoped_query(query.into());
         self.depth -= QUERY_DEPTH;
         self.common_tables.truncate(common_tables);
@@ -142,13 +148,18 @@ impl Rewriter<'_> {
 
     fn common_table(&mut self, name: String, definition: Query) -> Result<Box<Query>> {
         let (sources, outer) = (self.sources.len(), std::mem::take(&mut self.copied_relations));
+        let deepest = std::mem::replace(&mut self.deepest, self.depth);
         let query = select_all(self.subquery(definition, None)?)?;
+        let depth = std::mem::replace(&mut self.deepest, deepest) - self.depth;
+        if depth > MAX_STACKED_QUERIES * QUERY_DEPTH {
+            fail!("`{name}` stacks more than {MAX_STACKED_QUERIES} queries on one another");
+        }
         let copied = std::mem::replace(&mut self.copied_relations, outer);
         if copied > MAX_COPIED_RELATIONS {
             fail!("`{name}` expands to more than {MAX_COPIED_RELATIONS} tables and subqueries");
         }
         let relations = self.sources.len() - sources + copied;
-        self.common_tables.push(CommonTable { name, relations });
+        self.common_tables.push(CommonTable { name, relations, depth });
         Ok(query)
     }
 

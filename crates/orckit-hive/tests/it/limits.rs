@@ -16,6 +16,10 @@ fn numbered(count: usize, link: impl Fn(usize) -> String) -> String {
 fn runaway_statements_are_refused() {
     let views = numbered(3000, |n| format!(" LATERAL VIEW explode(array(1)) v{n} AS x"));
     let doubling = numbered(40, |n| format!(", t{n} AS (SELECT a.id FROM t{0} a, t{0} b)", n - 1));
+    let chain = |length| {
+        let link = |n| format!(", t{n} AS (SELECT id FROM t{} WHERE id > 0 LIMIT 1)", n - 1);
+        format!("WITH t0 AS (SELECT 1 id){} SELECT * FROM t{length}", numbered(length, link))
+    };
     let between = "(".repeat(40) + "id > 1" + &" BETWEEN false AND true)".repeat(40);
     for (sql, cause) in [
         (format!("SELECT 1{}", " IS NULL".repeat(20_000)), "at most 200 operators"),
@@ -28,6 +32,8 @@ fn runaway_statements_are_refused() {
         (format!("SELECT 1 FROM emp{views}"), "at most 200 lateral views"),
         (format!("SELECT 1 FROM emp{}", numbered(3000, |n| format!(", emp e{n}"))), "1000 tables"),
         (format!("WITH t0 AS (SELECT 1 id){doubling} SELECT * FROM t40"), "expands to more"),
+        (chain(3000), "`t400` stacks more than 400 queries"),
+        (chain(350), "2000 steps deep"),
         (format!("SELECT {between} FROM emp"), "grows too large"),
     ] {
         let error = run(sql).unwrap_err();
