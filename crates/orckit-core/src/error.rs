@@ -1,4 +1,4 @@
-//! Errors of types and predicates, and the search for a column by name.
+//! Errors that all formats share, and the search for a column by name.
 
 use arrow_schema::{ArrowError, DataType};
 
@@ -29,6 +29,11 @@ pub enum Error {
     /// An Arrow kernel failed.
     #[error(transparent)]
     Arrow(#[from] ArrowError),
+}
+
+/// The error of a file that has fewer bytes than it had.
+pub fn file_shrank() -> std::io::Error {
+    std::io::Error::other("the file shrank while it was being read")
 }
 
 /// The position of `name` among `names`: an exact match, or else one that ignores case, as in Hive.

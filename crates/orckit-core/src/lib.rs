@@ -15,7 +15,7 @@ mod type_parser;
 mod types;
 pub mod views;
 
-pub use error::{Error, Result, find_column, nearest_name};
+pub use error::{Error, Result, file_shrank, find_column, nearest_name};
 pub use layout::{Layout, Timestamps, arrow_schema, columns_of};
 pub use predicate::{Comparison, Predicate};
 pub use scalar::Scalar;

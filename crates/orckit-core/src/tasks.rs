@@ -7,6 +7,9 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+/// Each job that is started ahead may hold a file open.
+const MAX_AHEAD: usize = 64;
+
 type Job = Box<dyn FnOnce() + Send>;
 
 /// A job that is run by whichever thread gets to it first.
@@ -89,6 +92,22 @@ impl<T: Send + 'static> OrderedTasks<T> {
     pub fn push_front(&mut self, work: impl FnOnce() -> T + Send + 'static) {
         let task = self.start(work);
         self.queue.push_front(task);
+    }
+
+    /// The result of the next of the `waiting` jobs, such as files to open. A few `light` ones
+    /// are started ahead. Any other runs on this thread, when its turn comes.
+    pub fn next_of<W: FnOnce() -> T + Send + 'static>(
+        &mut self,
+        waiting: &mut VecDeque<usize>,
+        light: impl Fn(usize) -> bool,
+        work: impl Fn(usize) -> W,
+    ) -> Option<T> {
+        while self.len() < MAX_AHEAD.min(2 * self.threads())
+            && let Some(job) = waiting.pop_front_if(|job| light(*job))
+        {
+            self.push(work(job));
+        }
+        self.pop().or_else(|| waiting.pop_front().map(|job| work(job)()))
     }
 
     fn start(&self, work: impl FnOnce() -> T + Send + 'static) -> Task<T> {

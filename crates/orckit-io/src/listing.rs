@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bytes::Bytes;
 use orckit_orc::{ByteSource, OrcFile};
 use rayon::prelude::*;
 
@@ -34,10 +35,11 @@ impl DataFile {
             return Ok(store::object(&self.path)?.reader(self.size));
         }
         let file = File::open(&self.path).at(&self.path)?;
-        if file.metadata().at(&self.path)?.len() < self.size {
-            return Err(Error::invalid("the file shrank while it was being read")).at(&self.path);
+        let size = file.size().at(&self.path)?;
+        if size < self.size {
+            return Err(orckit_core::file_shrank()).at(&self.path);
         }
-        Ok(Arc::new(file))
+        Ok(Arc::new(Measured { file, size }))
     }
 
     /// Fails if the file is cut short, as far as its format can show that.
@@ -81,6 +83,22 @@ impl DataFile {
             Ok(Format::of_content(&head, &self.path))
         };
         Format::of_extension(&self.path).map_or_else(by_content, Ok)
+    }
+}
+
+/// An open file whose length need not be asked again.
+struct Measured {
+    file: File,
+    size: u64,
+}
+
+impl ByteSource for Measured {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.size)
+    }
+
+    fn read_range(&self, range: Range<u64>) -> io::Result<Bytes> {
+        self.file.read_range(range)
     }
 }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use orckit_core::file_shrank;
 
 /// Random access to the bytes of one file, from any thread.
 ///
@@ -30,10 +31,6 @@ pub trait ByteSource: Send + Sync + 'static {
     }
 }
 
-fn shrunk() -> io::Error {
-    io::Error::new(io::ErrorKind::UnexpectedEof, "the file became shorter while it was read")
-}
-
 impl ByteSource for File {
     fn size(&self) -> io::Result<u64> {
         Ok(self.metadata()?.len())
@@ -49,7 +46,7 @@ impl ByteSource for File {
             #[cfg(windows)]
             let read = std::os::windows::fs::FileExt::seek_read(self, rest, offset);
             match read {
-                Ok(0) => return Err(shrunk()),
+                Ok(0) => return Err(file_shrank()),
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => return Err(error),
@@ -65,7 +62,7 @@ impl ByteSource for Bytes {
     }
 
     fn read_range(&self, range: Range<u64>) -> io::Result<Bytes> {
-        let bytes = self.get(range.start as usize..range.end as usize).ok_or_else(shrunk)?;
+        let bytes = self.get(range.start as usize..range.end as usize).ok_or_else(file_shrank)?;
         Ok(self.slice_ref(bytes))
     }
 }

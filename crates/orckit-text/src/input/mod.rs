@@ -133,14 +133,10 @@ impl Input {
         let metadata = file.metadata()?;
         match metadata.len() {
             _ if !metadata.is_file() => Ok(self.spool(file)),
-            len if len < listed_len => Err(shrank()),
+            len if len < listed_len => Err(orckit_core::file_shrank()),
             len => Ok(Stored::File(file.into(), len)),
         }
     }
-}
-
-fn shrank() -> io::Error {
-    io::Error::other("the file shrank while it was being read")
 }
 
 impl std::fmt::Debug for Input {
@@ -180,7 +176,7 @@ impl Stored {
                 #[cfg(windows)]
                 let count = std::os::windows::fs::FileExt::seek_read(&**file, buffer, offset)?;
                 if count == 0 {
-                    return Err(shrank());
+                    return Err(orckit_core::file_shrank());
                 }
                 Ok(count)
             }

@@ -145,7 +145,7 @@ impl Reader {
     }
 
     fn step(&mut self) -> Result<Outcome> {
-        let step = self.scan.next(&self.table)?;
+        let step = self.scan.next()?;
         self.report_progress();
         let Some(Step { file, first_line, batch, findings }) = step else {
             self.close_pass();
@@ -260,5 +260,5 @@ fn projection(table: &Table, settings: &Settings) -> Result<Vec<usize>> {
 fn scan(table: &Table, settings: &Settings, columns: &[usize]) -> Scan {
     let Settings { rejects, line_numbers, orc_limits, layout, .. } = *settings;
     let plan = Plan { rejects, line_numbers, orc_limits, ..Plan::new(table, columns, layout) };
-    Scan::new(plan, settings.range.clone(), settings.parallel)
+    Scan::new(table, plan, settings.range.clone(), settings.parallel)
 }

@@ -1,5 +1,6 @@
 //! One pass over the inputs: parses blocks in parallel and gives their results in order.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -35,30 +36,20 @@ struct Carry {
 /// The inputs in turn. Examining the start of a small file costs as much as parsing it, so they
 /// are opened ahead.
 struct Files {
-    next: usize,
-    /// A copy for the tasks, made once there is a second input.
-    table: Option<Arc<Table>>,
+    table: Arc<Table>,
+    waiting: VecDeque<usize>,
     opening: OrderedTasks<Result<Arc<TextFile>>>,
 }
 
 impl Files {
-    fn next(&mut self, table: &Table) -> Result<Option<Arc<TextFile>>> {
-        while let Some(input) = table.inputs.get(self.next)
-            && self.opening.len() < 2 * self.opening.threads().min(8)
-        {
-            let index = self.next;
-            if index == 0 || !input.is_at_hand() {
-                if !self.opening.is_empty() {
-                    break;
-                }
-                self.next += 1;
-                return table.open(index).map(Some);
-            }
-            let table = self.table.get_or_insert_with(|| Arc::new(table.clone())).clone();
-            self.opening.push(move || table.open(index));
-            self.next += 1;
-        }
-        self.opening.pop().transpose()
+    fn next(&mut self) -> Result<Option<Arc<TextFile>>> {
+        let Self { table, waiting, opening } = self;
+        let is_light = |index: usize| index > 0 && table.inputs[index].is_at_hand();
+        let open = |index| {
+            let table = table.clone();
+            move || table.open(index)
+        };
+        opening.next_of(waiting, is_light, open).transpose()
     }
 }
 
@@ -80,13 +71,17 @@ pub(super) struct Scan {
 }
 
 impl Scan {
-    pub fn new(plan: Plan, range: Option<Range<u64>>, parallel: bool) -> Self {
+    pub fn new(table: &Table, plan: Plan, range: Option<Range<u64>>, parallel: bool) -> Self {
         Self {
             plan: Arc::new(plan),
             tally: Tally::default(),
             range,
             pool: Pool::default(),
-            files: Files { next: 0, table: None, opening: OrderedTasks::with_parallel(parallel) },
+            files: Files {
+                table: Arc::new(table.clone()),
+                waiting: (0..table.inputs.len()).collect(),
+                opening: OrderedTasks::with_parallel(parallel),
+            },
             blocks: None,
             tasks: OrderedTasks::with_parallel(parallel),
             carry: None,
@@ -96,7 +91,7 @@ impl Scan {
         }
     }
 
-    pub fn next(&mut self, table: &Table) -> Result<Option<Step>> {
+    pub fn next(&mut self) -> Result<Option<Step>> {
         loop {
             if let Some(step) = self.held.take() {
                 if self.empty_rows.is_empty() {
@@ -112,7 +107,7 @@ impl Scan {
                 }
                 self.empty_rows.end += step.findings.padding_rows;
             }
-            self.start_tasks(table);
+            self.start_tasks();
             let Some(done) = self.tasks.pop() else {
                 self.drop_empty_rows();
                 return Ok(None);
@@ -125,11 +120,11 @@ impl Scan {
         }
     }
 
-    fn start_tasks(&mut self, table: &Table) {
+    fn start_tasks(&mut self) {
         let threads = self.tasks.threads();
         while self.tasks.len() < if threads > 1 { threads + 2 } else { 1 } {
             let (plan, pool) = (self.plan.clone(), self.pool.clone());
-            match self.next_block(table) {
+            match self.next_block() {
                 Ok(None) => return,
                 Ok(Some(mut block)) => self.tasks.push(move || {
                     let last = block.last;
@@ -138,7 +133,7 @@ impl Scan {
                     Ok((block, parsed))
                 }),
                 Err(error) => {
-                    (self.blocks, self.files.next) = (None, usize::MAX);
+                    (self.blocks, self.files.waiting) = Default::default();
                     self.files.opening = OrderedTasks::new();
                     self.tasks.push(move || Err(error));
                 }
@@ -146,12 +141,12 @@ impl Scan {
         }
     }
 
-    fn next_block(&mut self, table: &Table) -> Result<Option<Block>> {
+    fn next_block(&mut self) -> Result<Option<Block>> {
         loop {
             if let Some(block) = self.blocks.as_mut().and_then(Iterator::next) {
                 return block.map(Some);
             }
-            let Some(file) = self.files.next(table)? else { return Ok(None) };
+            let Some(file) = self.files.next()? else { return Ok(None) };
             self.blocks =
                 Some(blocks::cut(file, self.range.clone(), &self.pool, self.tasks.threads() > 1)?);
         }

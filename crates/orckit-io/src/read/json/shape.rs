@@ -71,8 +71,7 @@ impl Shape {
             }
             (_, Type::Double) => texts.all(|text| match text.as_bytes() {
                 [b'"', ..] => type_spelt_by(text) == ty,
-                short if short.len() <= 15 && !text.contains(['e', 'E']) => true,
-                long => survives_as_double(long),
+                _ => fits_double(text),
             }),
             (_, Type::Boolean | Type::BigInt | Type::Decimal { .. }) => {
                 texts.all(|text| !text.starts_with('"') && !is_minus_zero(text))
@@ -191,6 +190,11 @@ fn type_suggested_by(text: &str) -> Type {
     }
 }
 
+/// A double holds any 15 digits, which spares most numbers the parsing.
+fn fits_double(number: &str) -> bool {
+    number.len() <= 15 && !number.contains(['e', 'E']) || survives_as_double(number.as_bytes())
+}
+
 fn is_minus_zero(number: &str) -> bool {
     let mut mantissa = number.bytes().skip(1).take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
     number.starts_with("-0") && mantissa.all(|byte| matches!(byte, b'0' | b'.'))
@@ -220,8 +224,7 @@ impl Numbers {
             scale,
             past_64_bits: whole_digits > 18 && text.parse::<i64>().is_err(),
             floating: exponent || is_minus_zero(text),
-            past_double: (exponent || whole_digits + scale > 15)
-                && !survives_as_double(text.as_bytes()),
+            past_double: !fits_double(text),
         }
     }
 
