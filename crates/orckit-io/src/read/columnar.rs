@@ -47,6 +47,7 @@ pub(super) struct ColumnarTable {
     format: Format,
     files: Vec<Stored>,
     layout: Layout,
+    parquet_views: bool,
     calendar: Option<Calendar>,
     /// Whether the first file holds the events of a transactional Hive table.
     pub acid: bool,
@@ -61,7 +62,7 @@ impl ColumnarTable {
         options: &ReadOptions,
     ) -> Result<ColumnarTable> {
         let (first, mut acid) = (&files[0], false);
-        let ReadOptions { layout, calendar, .. } = *options;
+        let ReadOptions { layout, parquet_views, calendar, .. } = *options;
         let mut schema = || -> Result<SchemaRef> {
             Ok(match format {
                 Format::Orc => {
@@ -69,7 +70,7 @@ impl ColumnarTable {
                     acid = file.is_acid();
                     file.arrow_schema(layout)
                 }
-                Format::Parquet => ParquetFile::open(first.cursor()?)?.schema,
+                Format::Parquet => ParquetFile::open(first.cursor()?, parquet_views)?.schema,
                 _ => IpcRows::open(first.cursor()?)?.schema,
             })
         };
@@ -80,6 +81,7 @@ impl ColumnarTable {
             format,
             files,
             layout,
+            parquet_views,
             calendar,
             acid,
             schema: Arc::new(Schema::new(fields)),
@@ -152,8 +154,9 @@ impl ColumnarTable {
             }
             Format::Parquet => {
                 // The library makes two small reads for every page.
-                let cursor = if parallel { stored.cursor()? } else { stored.cursor()?.loaded()? };
-                let file = ParquetFile::open(cursor)?;
+                let whole = !parallel && !request.columns.is_empty();
+                let cursor = if whole { stored.cursor()?.loaded()? } else { stored.cursor()? };
+                let file = ParquetFile::open(cursor, self.parquet_views)?;
                 let columns = self.locate(&file.schema, &request.columns)?;
                 Box::new(file.read(&columns, request, parallel)?)
             }
@@ -219,24 +222,14 @@ struct ColumnarRows {
 
 impl ColumnarRows {
     fn next_file(&mut self) -> Result<Option<OpenFile>> {
-        let several = self.request.files.len() > 1;
-        while let Some(&index) = self.waiting.front()
-            && self.opening.len() < 2 * self.opening.threads()
-        {
-            let small = several && self.table.files[index].file.size <= SMALL_FILE_BYTES;
-            if !small && !self.opening.is_empty() {
-                break;
-            }
-            self.waiting.pop_front();
-            let (table, request) = (self.table.clone(), self.request.clone());
-            let start =
-                move || table.start(index, &request, small).at(&table.files[index].file.path);
-            if !small {
-                return start().map(Some);
-            }
-            self.opening.push(start);
-        }
-        self.opening.pop().transpose()
+        let Self { table, request, waiting, opening, .. } = self;
+        let several = request.files.len() > 1;
+        let is_small = |index: usize| several && table.files[index].file.size <= SMALL_FILE_BYTES;
+        let start = |index| {
+            let (table, request, small) = (table.clone(), request.clone(), is_small(index));
+            move || table.start(index, &request, small).at(&table.files[index].file.path)
+        };
+        opening.next_of(waiting, is_small, start).transpose()
     }
 }
 

@@ -25,7 +25,7 @@ use crate::error::{Error, Result};
 const BATCH_ROWS: usize = 1 << 16;
 
 /// No further batch is read ahead of one this large.
-const LARGE_BYTES: usize = 16 << 20;
+const LARGE_BYTES: u64 = 16 << 20;
 
 /// Neither LZ4 nor ZSTD can shrink a buffer by more than this.
 const MAX_RATIO: i64 = 40_000;
@@ -61,6 +61,21 @@ impl Stored {
     }
 }
 
+/// A message whose buffers are left for the thread that decodes them to read.
+struct Found {
+    metadata: Bytes,
+    file: Cursor,
+    body_start: u64,
+    body_length: u64,
+}
+
+impl Found {
+    fn read(self) -> Result<Stored> {
+        let body = self.file.fetch(self.body_start, self.body_length)?.into();
+        Ok(Stored { metadata: self.metadata, body })
+    }
+}
+
 /// The messages of a file or a stream.
 struct Messages {
     file: Cursor,
@@ -70,19 +85,25 @@ struct Messages {
 }
 
 impl Messages {
-    fn bytes(&mut self, length: u64) -> Result<Bytes> {
+    /// Passes over `length` bytes, and tells where they start.
+    fn skip(&mut self, length: u64) -> Result<u64> {
         if length > self.file.len().saturating_sub(self.position) {
             return Err(damaged("it is cut short"));
         }
         self.position += length;
-        Ok(self.file.fetch(self.position - length, length)?)
+        Ok(self.position - length)
+    }
+
+    fn bytes(&mut self, length: u64) -> Result<Bytes> {
+        let start = self.skip(length)?;
+        Ok(self.file.fetch(start, length)?)
     }
 
     fn word(&mut self) -> Result<u32> {
         Ok(bytes::Buf::get_u32_le(&mut self.bytes(4)?))
     }
 
-    fn next(&mut self) -> Result<Option<Stored>> {
+    fn next(&mut self) -> Result<Option<Found>> {
         match self.listed.as_mut().map(Iterator::next) {
             Some(Some(position)) => self.position = position,
             None if self.position < self.file.len() => {}
@@ -97,8 +118,9 @@ impl Messages {
             return if ends { Ok(None) } else { Err(damaged("there is more after its end")) };
         }
         let metadata = self.bytes(length.into())?;
-        let body_length = root_as_message(&metadata).map_err(damaged)?.bodyLength();
-        Ok(Some(Stored { metadata, body: self.bytes(body_length as u64)?.into() }))
+        let body_length = root_as_message(&metadata).map_err(damaged)?.bodyLength() as u64;
+        let (body_start, file) = (self.skip(body_length)?, self.file.clone());
+        Ok(Some(Found { metadata, file, body_start, body_length }))
     }
 
     /// Reads the schema, and in a file the places of the messages.
@@ -111,7 +133,7 @@ impl Messages {
         };
         if self.bytes(6)? != b"ARROW1"[..] {
             self.position = 0;
-            let first = self.next()?.ok_or_else(|| damaged("it is empty"))?;
+            let first = self.next()?.ok_or_else(|| damaged("it is empty"))?.read()?;
             return convert(first.message()?.header_as_schema());
         }
         let footer_end = self.file.len().saturating_sub(10);
@@ -158,13 +180,16 @@ impl IpcRows {
 
     fn decode_ahead(&mut self) -> Result<()> {
         while !self.ended && self.decoding.len() <= self.decoding.threads() {
-            let Some(stored) = self.messages.next()? else {
+            let Some(found) = self.messages.next()? else {
                 self.ended = true;
                 break;
             };
-            let message = stored.message()?;
-            let (version, large) = (message.version(), stored.body.len() > LARGE_BYTES);
+            let metadata = found.metadata.clone();
+            let message = root_as_message(&metadata).map_err(damaged)?;
+            let (version, large) = (message.version(), found.body_length > LARGE_BYTES);
             if let Some(dictionary) = message.header_as_dictionary_batch() {
+                let stored = found.read()?;
+                stored.message()?;
                 let known = Arc::make_mut(&mut self.dictionaries);
                 read_dictionary(&stored.body, dictionary, &self.schema, known, &version)?;
                 continue;
@@ -172,6 +197,7 @@ impl IpcRows {
             let (schema, columns, known) =
                 (self.schema.clone(), self.columns.clone(), self.dictionaries.clone());
             let decode = move || {
+                let stored = found.read()?;
                 let batch = stored.message()?.header_as_record_batch();
                 let batch = batch.ok_or_else(|| damaged("a message is not a batch"))?;
                 Ok(read_record_batch(

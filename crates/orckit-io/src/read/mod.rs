@@ -38,6 +38,8 @@ pub struct ReadOptions {
     /// The Arrow forms of ORC, text and JSON columns; the last two never use views. Parquet and
     /// Arrow files keep their own types.
     pub layout: Layout,
+    /// Whether Parquet's strings come as views, which are quicker to read.
+    pub parquet_views: bool,
     /// The calendar of ORC files, in place of the one that they state or imply.
     pub calendar: Option<Calendar>,
     /// Whether bad rows of text and JSON are set aside for [`Batches::take_rejects`].
@@ -54,6 +56,7 @@ impl Default for ReadOptions {
             format: None,
             text: Default::default(),
             layout: Layout::FAST,
+            parquet_views: false,
             calendar: None,
             rejects: false,
             single_pass: false,

@@ -37,7 +37,7 @@ pub(super) struct ParquetFile {
 }
 
 impl ParquetFile {
-    pub fn open(file: Cursor) -> Result<ParquetFile> {
+    pub fn open(file: Cursor, views: bool) -> Result<ParquetFile> {
         guarded(|| {
             let stored = crate::read_parquet_footer(&file)?;
             let leaves = stored.parquet_schema().columns();
@@ -46,6 +46,9 @@ impl ParquetFile {
                 let fields = stored.schema().fields().iter().map(|field| {
                     map_leaves(field, &mut |leaf| match (int96.next(), leaf.data_type()) {
                         (Some(true), DataType::Timestamp(_, zone)) => change(leaf, zone),
+                        (_, DataType::Utf8 | DataType::LargeUtf8) if views => {
+                            leaf.clone().with_data_type(DataType::Utf8View)
+                        }
                         _ => leaf.clone(),
                     })
                 });
@@ -70,9 +73,10 @@ impl ParquetFile {
                 let options = ArrowReaderOptions::new().with_schema(schema);
                 ArrowReaderMetadata::try_new(stored.metadata().clone(), options)
             };
-            let (metadata, micros) =
-                (in_unit(TimeUnit::Nanosecond)?, in_unit(TimeUnit::Microsecond)?);
-            Ok(ParquetFile { file: file.clone(), metadata, micros: Some(micros), schema })
+            let metadata = in_unit(TimeUnit::Nanosecond)?;
+            let has_int96 = leaves.iter().any(|leaf| leaf.physical_type() == Physical::INT96);
+            let micros = has_int96.then(|| in_unit(TimeUnit::Microsecond)).transpose()?;
+            Ok(ParquetFile { file: file.clone(), metadata, micros, schema })
         })
     }
 

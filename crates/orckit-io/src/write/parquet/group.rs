@@ -21,6 +21,9 @@ use crate::error::Result;
 pub const MAX_ROWS: usize = 1 << 18;
 const MAX_BYTES: usize = 64 << 20;
 
+/// A group of few columns ends sooner, since it is written only once it is whole.
+const MAX_COLUMN_BYTES: usize = 4 << 20;
+
 /// A wider table gets no dictionaries, each of which takes some 100 kB even when empty.
 const MAX_DICTIONARIES: usize = 2000;
 
@@ -96,7 +99,8 @@ impl RowGroup {
         // The dictionaries of many columns take far more memory than they will on disk.
         let crowded =
             bytes >= MAX_BYTES / 4 && total(ArrowColumnWriter::memory_size) >= 2 * MAX_BYTES;
-        self.rows >= MAX_ROWS || bytes >= MAX_BYTES || crowded
+        let most_bytes = (MAX_COLUMN_BYTES * self.columns.len()).clamp(MAX_BYTES / 4, MAX_BYTES);
+        self.rows >= MAX_ROWS || bytes >= most_bytes || crowded
     }
 
     pub fn close(self) -> Result<Vec<ArrowColumnChunk>> {
