@@ -1,41 +1,81 @@
 //! The memory that a query's operators share.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use datafusion::error::Result;
+use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::{
     FairSpillPool, MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation,
 };
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::{Job, spill};
 
 const MAX_FLOOR_BYTES: usize = 16 << 20;
 
-/// DataFusion's fair pool, except that a small reservation is never refused. An operator that has
-/// spilled everything still needs room for a few batches, and fails if a neighbour has taken it.
+/// DataFusion's fair pool, except where a refusal would end a query only because of what its
+/// other operators happen to hold at that moment.
 #[derive(Debug)]
 pub(super) struct Pool {
     fair: FairSpillPool,
     limit: usize,
-    answering: AtomicBool,
+    /// Whether this is the query's last attempt.
+    sparing: bool,
+    history: Mutex<History>,
+}
+
+#[derive(Debug, Default)]
+struct History {
+    answering: bool,
+    /// Whether an operator that cannot spill has been refused, and so may have failed.
+    refused: bool,
 }
 
 impl Pool {
-    pub fn new(limit: usize) -> Self {
-        Self { fair: FairSpillPool::new(limit), limit, answering: false.into() }
+    pub fn new(limit: usize, sparing: bool) -> Self {
+        Self { fair: FairSpillPool::new(limit), limit, sparing, history: Mutex::default() }
     }
 
-    /// Once rows have gone out a query cannot start again, so its final merge may go over the limit.
-    pub fn start_answering(&self) {
-        self.answering.store(true, Relaxed);
+    fn history(&self) -> MutexGuard<'_, History> {
+        self.history.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn forgives(&self, reservation: &MemoryReservation, additional: usize) -> bool {
-        let small = reservation.size() + additional <= MAX_FLOOR_BYTES.min(self.limit / 4);
-        small
-            || self.answering.load(Relaxed)
-                && !reservation.consumer().can_spill()
-                && (self.reserved() + additional) / 2 <= self.limit
+    /// Tells whether a failure that another attempt could avoid may already be on its way.
+    fn start_answering(&self) -> bool {
+        let mut history = self.history();
+        history.answering = true;
+        history.refused && !self.sparing
     }
+
+    fn forgives(&self, history: &History, held: &MemoryReservation, additional: usize) -> bool {
+        let (wanted, consumer) = (held.size() + additional, held.consumer());
+        // An operator that has spilled everything still needs room for a few batches.
+        let small = wanted <= MAX_FLOOR_BYTES.min(self.limit / 4);
+        // A sort's merge reserves again the rows that the sort holds.
+        let last_merge = self.sparing && consumer.name().contains("Merge") && wanted <= self.limit;
+        // Once rows have gone out, a query cannot start again.
+        let too_late = history.answering && (self.reserved() + additional) / 2 <= self.limit;
+        small || !consumer.can_spill() && (last_merge || too_late)
+    }
+}
+
+/// The job's `batches`. Operators work ahead, so a failure for lack of memory can come out behind
+/// the first rows. Where that is possible, the rows wait on disk until all have been made.
+pub(super) fn answer(batches: SendableRecordBatchStream, job: &Job) -> SendableRecordBatchStream {
+    let (schema, context, irrevocable) = (batches.schema(), job.context.clone(), job.irrevocable);
+    let own_schema = schema.clone();
+    let answer = stream::once(async move {
+        let (first, rest) = batches.into_future().await;
+        let batches = stream::iter(first.transpose()?.map(Ok)).chain(rest).boxed();
+        let in_doubt = context.memory_pool().downcast_ref().is_some_and(Pool::start_answering);
+        match in_doubt && irrevocable {
+            true => spill::gathered(batches, own_schema, &context).await,
+            false => Ok(batches),
+        }
+    });
+    Box::pin(RecordBatchStreamAdapter::new(schema, answer.try_flatten()))
 }
 
 impl fmt::Display for Pool {
@@ -66,11 +106,14 @@ impl MemoryPool for Pool {
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, additional: usize) -> Result<()> {
-        if !self.forgives(reservation, additional) {
-            return self.fair.try_grow(reservation, additional);
+        let mut history = self.history();
+        if self.forgives(&history, reservation, additional) {
+            self.grow(reservation, additional);
+            return Ok(());
         }
-        self.grow(reservation, additional);
-        Ok(())
+        let granted = self.fair.try_grow(reservation, additional);
+        history.refused |= granted.is_err() && !reservation.consumer().can_spill();
+        granted
     }
 
     fn reserved(&self) -> usize {
@@ -79,5 +122,53 @@ impl MemoryPool for Pool {
 
     fn memory_limit(&self) -> MemoryLimit {
         self.fair.memory_limit()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use datafusion::arrow::array::{ArrayRef, Int32Array, RecordBatch};
+    use datafusion::error::DataFusionError::ResourcesExhausted;
+    use datafusion::logical_expr::LogicalPlanBuilder;
+
+    use super::*;
+    use crate::engine::Engine;
+
+    const LIMIT: usize = 1 << 20;
+
+    /// Which items of an answer are rows, when an operator has first asked for `bytes`.
+    fn answered(sparing: bool, operator: &str, bytes: usize, fails: bool) -> (bool, Vec<bool>) {
+        let engine = Engine::new(1, LIMIT, None, Default::default()).unwrap();
+        let plan = LogicalPlanBuilder::empty(false).build().unwrap();
+        let mut job = engine.prepare(engine.state(sparing).unwrap(), &plan).unwrap();
+        job.irrevocable = true;
+        let pool = job.context.memory_pool();
+        let neighbour = MemoryConsumer::new("neighbour").register(pool);
+        neighbour.grow(LIMIT / 2);
+        let granted = MemoryConsumer::new(operator).register(pool).try_grow(bytes).is_ok();
+
+        let column: ArrayRef = Arc::new(Int32Array::from(vec![1]));
+        let batch = RecordBatch::try_from_iter([("n", column)]).unwrap();
+        let last = if fails { Err(ResourcesExhausted(String::new())) } else { Ok(batch.clone()) };
+        let batches =
+            RecordBatchStreamAdapter::new(batch.schema(), stream::iter([Ok(batch), last]));
+        let items = answer(Box::pin(batches), &job).map(|item| item.is_ok()).collect();
+        (granted, engine.runtime.block_on(items))
+    }
+
+    #[test]
+    fn no_row_goes_out_ahead_of_a_refusal() {
+        assert_eq!(answered(false, "Merge", LIMIT, true), (false, vec![false]));
+        assert_eq!(answered(false, "Merge", LIMIT, false), (false, vec![true, true]));
+        assert_eq!(answered(false, "Merge", LIMIT / 2, true), (true, vec![true, false]));
+    }
+
+    #[test]
+    fn the_last_attempt_grants_only_merges_what_a_neighbour_holds() {
+        assert!(answered(true, "ExternalSorterMerge[0]", LIMIT, false).0);
+        assert!(!answered(true, "ExternalSorterMerge[0]", LIMIT + 1, false).0);
+        assert!(!answered(true, "CrossJoinExec", LIMIT, false).0);
     }
 }

@@ -2,6 +2,7 @@
 
 mod in_order;
 mod memory;
+mod spill;
 mod spread;
 
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::config::ConfigOptions;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
+use datafusion::execution::{DiskManager, SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
@@ -49,6 +50,8 @@ pub(crate) struct Engine {
 #[derive(Clone)]
 pub(crate) struct Job {
     pub plan: Arc<dyn ExecutionPlan>,
+    /// Whether its rows cannot be taken back, so that it cannot run again once it has given one.
+    pub irrevocable: bool,
     in_order: bool,
     context: Arc<TaskContext>,
 }
@@ -97,10 +100,12 @@ impl Engine {
         optimizer.hash_join_single_partition_threshold_rows = shared_rows;
         optimizer.hash_join_single_partition_threshold = shared_rows * 32;
 
+        let disk = DiskManager::builder()
+            .with_temp_file_factory(Arc::new(spill::SpillFolder::default()))
+            .with_max_spill_merge_fan_in(MERGED_RUNS);
         let environment = RuntimeEnvBuilder::new()
-            .with_memory_pool(Arc::new(memory::Pool::new(self.memory_limit)))
-            .with_max_temp_directory_size(u64::MAX)
-            .with_max_spill_merge_fan_in(MERGED_RUNS)
+            .with_memory_pool(Arc::new(memory::Pool::new(self.memory_limit, sparing)))
+            .with_disk_manager_builder(disk)
             .build_arc()?;
         let mut state = orckit_hive::session_builder(config).with_runtime_env(environment).build();
         state.mark_start_execution();
@@ -117,7 +122,7 @@ impl Engine {
             in_order::configure(state.config_mut().options_mut());
         }
         let plan = self.runtime.block_on(state.create_physical_plan(plan))?;
-        Ok(Job { plan, in_order, context: state.task_ctx() })
+        Ok(Job { plan, irrevocable: false, in_order, context: state.task_ctx() })
     }
 
     /// Runs a job on the engine's threads, and hands its batches to `take` on this one.
@@ -138,7 +143,7 @@ impl Engine {
             }
             None => execute_stream(plan, context)?,
         };
-        let mut batches = spawned(batches, 2);
+        let mut batches = spawned(memory::answer(batches, job), 2);
         loop {
             let next = self.runtime.block_on(async {
                 tokio::select! {
@@ -148,12 +153,7 @@ impl Engine {
                 }
             });
             match next? {
-                Some(batch) => {
-                    if let Some(pool) = job.context.memory_pool().downcast_ref::<memory::Pool>() {
-                        pool.start_answering();
-                    }
-                    take(batch)?;
-                }
+                Some(batch) => take(batch)?,
                 None => return Ok(()),
             }
         }

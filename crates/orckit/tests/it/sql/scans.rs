@@ -1,5 +1,8 @@
 //! What reaches the readers, and that it never changes an answer.
 
+use std::io::Read;
+use std::process::Stdio;
+
 use std::fmt::Write;
 
 use super::{Sql, files_under, with_numbers};
@@ -137,4 +140,25 @@ fn joins_sorts_and_aggregates_spill() {
     );
     let plan = plan.succeeds().stdout();
     assert!(plan.contains("Spilled "), "{plan}");
+}
+
+#[test]
+fn the_next_spill_clears_the_files_of_a_killed_query() {
+    let workspace = with_numbers(200_000, 5);
+    let temporary = workspace.path("temporary");
+    std::fs::create_dir(&temporary).unwrap();
+    let sort = || {
+        let query = "SELECT * FROM numbers ORDER BY note";
+        let mut command = workspace.sql_command("--threads 2 --memory 16MiB", query);
+        command.env("TMPDIR", &temporary).stdout(Stdio::piped());
+        command
+    };
+    // With nobody reading on, it stops in its last merge.
+    let mut killed = sort().spawn().unwrap();
+    killed.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    killed.kill().unwrap();
+    killed.wait().unwrap();
+    assert!(files_under(&temporary).len() > 1);
+    assert!(sort().output().unwrap().status.success());
+    assert_eq!(std::fs::read_dir(&temporary).unwrap().count(), 0);
 }
