@@ -11,7 +11,7 @@ use orckit_hive::{Relation, SqlError};
 use orckit_table::{Kind, Lock, Snapshot, Table, TableName};
 
 use crate::error::fail;
-use crate::scan::{self, TableScan};
+use crate::scan::{self, Guess, TableScan};
 use crate::{Error, Session};
 
 /// Far more than people nest, and few enough to plan quickly.
@@ -28,12 +28,23 @@ pub(crate) struct Resolver<'a> {
     /// The views being expanded, each with the database of its unqualified names.
     views: RefCell<Vec<(TableName, String)>>,
     view_uses: Cell<usize>,
+    /// The files whose types are still to be confirmed; `None` if they are checked beforehand.
+    guesses: RefCell<Option<Vec<Arc<Guess>>>>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(session: &'a Session, state: &'a SessionState) -> Self {
-        let (snapshot, leases, views, view_uses) = Default::default();
-        Self { session, state, snapshot, leases, views, view_uses }
+        let (snapshot, leases, views, view_uses, guesses) = Default::default();
+        Self { session, state, snapshot, leases, views, view_uses, guesses }
+    }
+
+    /// Lets files have guessed types, which the caller must take and confirm.
+    pub fn allow_guesses(&self) {
+        self.guesses.replace(Some(Vec::new()));
+    }
+
+    pub fn take_guesses(&self) -> Vec<Arc<Guess>> {
+        self.guesses.take().unwrap_or_default()
     }
 
     /// Makes it an error for the query to read `view`, which it is about to define.
@@ -115,10 +126,11 @@ impl orckit_hive::Catalog for Resolver<'_> {
     }
 
     fn file(&self, path: &str) -> Result<Relation> {
-        Ok(Relation::Table(scan::of_path(
-            &self.session.settings.local_path(path)?,
-            self.session.monitor(),
-        )?))
+        let path = self.session.settings.local_path(path)?;
+        // The statement does not show which columns a view names.
+        let mut guesses = self.guesses.borrow_mut();
+        let guesses = guesses.as_mut().filter(|_| self.views.borrow().is_empty());
+        Ok(Relation::Table(scan::of_path(&path, self.session.monitor(), guesses)?))
     }
 
     fn current_database(&self) -> String {

@@ -22,21 +22,24 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::{ColumnMap, Selected};
 use super::source::{Batches, Reading};
-use super::{Files, TableScan, fields, foreign, in_file, predicate};
+use super::{Files, Guess, TableScan, fields, foreign, in_file, predicate};
 use crate::Monitor;
 use crate::engine::is_remote;
 use crate::error::fail;
 use crate::remote::{Step, StepExec};
 
-/// The files at `path`, and a table of their columns.
-fn open(path: &Path) -> Result<(Dataset, Table)> {
+/// The files at `path`, and a table of their columns. With `guessing`, types may be left unchecked.
+fn open(path: &Path, guessing: bool) -> Result<(Dataset, Table)> {
     let absolute = match store::is_remote(path) {
         true => path.to_owned(),
         false => path.canonicalize().map_err(in_file(path))?,
     };
-    let mut dataset =
-        Dataset::open(std::slice::from_ref(&absolute), &ReadOptions::default()).map_err(foreign)?;
-    dataset.settle().map_err(foreign)?;
+    let options = ReadOptions { parquet_views: true, ..ReadOptions::default() };
+    let mut dataset = Dataset::open(std::slice::from_ref(&absolute), &options).map_err(foreign)?;
+    // A pipe has no size, and cannot be opened again after a wrong guess.
+    if !guessing || dataset.files().iter().any(|file| file.size == 0) {
+        dataset.settle().map_err(foreign)?;
+    }
     let stored = orckit_core::columns_of(&dataset.schema()).map_err(in_file(path))?;
     let mut table = Table::new(TableName::default(), Kind::External, absolute);
     table.columns = stored.iter().map(|(name, ty)| Column::new(name, ty.clone())).collect();
@@ -44,8 +47,13 @@ fn open(path: &Path) -> Result<(Dataset, Table)> {
 }
 
 /// A file or folder in any format that `orckit cat` reads, with the columns that it finds there.
-pub(crate) fn of_path(path: &Path, monitor: Monitor) -> Result<Arc<dyn TableProvider>> {
-    let (dataset, mut table) = open(path)?;
+/// If `guesses` is given, types that are still to be confirmed are added to it.
+pub(crate) fn of_path(
+    path: &Path,
+    monitor: Monitor,
+    guesses: Option<&mut Vec<Arc<Guess>>>,
+) -> Result<Arc<dyn TableProvider>> {
+    let (dataset, mut table) = open(path, guesses.is_some())?;
     dataset.notes().iter().for_each(|note| monitor.warn(note.clone()));
     let label = path.display().to_string();
     // One ORC file is scanned as a table is. Among several, a dataset checks that they agree.
@@ -60,7 +68,13 @@ pub(crate) fn of_path(path: &Path, monitor: Monitor) -> Result<Arc<dyn TableProv
             monitor,
         )));
     }
-    Ok(Arc::new(Loose::new(dataset, table, &label, monitor)?))
+    let mut loose = Loose::new(dataset, table, &label, monitor)?;
+    if let Some(guesses) = guesses.filter(|_| !loose.dataset.is_settled()) {
+        let names = loose.reading.table.columns.iter().map(|column| column.name.clone());
+        loose.guess = Some(Arc::new(Guess::new(loose.dataset.clone(), names)));
+        guesses.extend(loose.guess.clone());
+    }
+    Ok(Arc::new(loose))
 }
 
 /// What an executor needs in order to open the files of `FROM 'path'` again.
@@ -77,7 +91,7 @@ impl LooseFiles {
     }
 
     pub fn read(&self, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let ((dataset, table), label) = (open(&self.path)?, self.path.display().to_string());
+        let ((dataset, table), label) = (open(&self.path, false)?, self.path.display().to_string());
         if table.columns != self.columns {
             fail!("{label} has other columns on an executor than on the client");
         }
@@ -90,6 +104,7 @@ struct Loose {
     dataset: Arc<Dataset>,
     reading: Arc<Reading>,
     map: ColumnMap,
+    guess: Option<Arc<Guess>>,
 }
 
 impl Loose {
@@ -99,13 +114,15 @@ impl Loose {
             map: ColumnMap::new(&table, &stored, true),
             reading: Arc::new(Reading::new(Arc::new(table), label, monitor)?),
             dataset: Arc::new(dataset),
+            guess: None,
         })
     }
 
     fn rows(&self, projection: &[usize], predicate: Option<Predicate>) -> LooseRows {
         let selected = Arc::new(self.map.select(&self.reading, projection));
         let (dataset, monitor) = (self.dataset.clone(), self.reading.monitor.clone());
-        LooseRows { dataset, selected, predicate, monitor }
+        let guess = self.guess.clone().inspect(|guess| guess.plan_scan(projection));
+        LooseRows { dataset, guess, selected, predicate, monitor }
     }
 
     /// What the dataset can use of `filters`, to skip folders, files and row groups.
@@ -155,9 +172,21 @@ impl TableProvider for Loose {
 /// One partition, since a dataset's readers use every core themselves.
 struct LooseRows {
     dataset: Arc<Dataset>,
+    guess: Option<Arc<Guess>>,
     selected: Arc<Selected>,
     predicate: Option<Predicate>,
     monitor: Monitor,
+}
+
+impl LooseRows {
+    fn scan(&self) -> Result<Batches> {
+        if let Some(guess) = &self.guess {
+            return guess.scan(&self.selected.positions);
+        }
+        let (columns, predicate) = (Some(self.selected.names.clone()), self.predicate.clone());
+        let batches = self.dataset.scan(&Scan { columns, predicate, ..Scan::default() });
+        Ok(Box::new(batches.map_err(foreign)?.map(|batch| batch.map_err(foreign))))
+    }
 }
 
 impl PartitionStream for LooseRows {
@@ -167,12 +196,10 @@ impl PartitionStream for LooseRows {
 
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
         let (selected, monitor) = (self.selected.clone(), self.monitor.clone());
-        let (columns, predicate) = (Some(selected.names.clone()), self.predicate.clone());
-        let scan = Scan { columns, predicate, ..Scan::default() };
-        let batches: Batches = match self.dataset.scan(&scan) {
-            Err(error) => Box::new(std::iter::once(Err(foreign(error)))),
+        let batches: Batches = match self.scan() {
+            Err(error) => Box::new(std::iter::once(Err(error))),
             Ok(batches) => Box::new(batches.map(move |batch| {
-                let batch = batch.map_err(foreign)?;
+                let batch = batch?;
                 monitor.count_read(batch.num_rows());
                 selected.adapt(&batch)
             })),

@@ -3,6 +3,7 @@
 mod columns;
 mod conditions;
 mod dataset;
+mod guess;
 mod orc;
 mod predicate;
 mod source;
@@ -30,6 +31,7 @@ use orckit_io::{DataFile, store};
 use orckit_table::{Column, Format, Kind, Partition, Table, Warehouse};
 
 pub(crate) use dataset::{LooseFiles, of_path};
+pub(crate) use guess::{Guess, Named};
 use source::Reading;
 pub(crate) use source::TableSource;
 

@@ -259,8 +259,8 @@ impl Piece<'_> {
     }
 
     fn read_parquet(mut self) -> Result<Batches> {
-        let options =
-            ReadOptions { format: Some(orckit_io::Format::Parquet), ..Default::default() };
+        let format = Some(orckit_io::Format::Parquet);
+        let options = ReadOptions { format, parquet_views: true, ..Default::default() };
         let path = &self.file.path;
         let file = Dataset::open(std::slice::from_ref(path), &options).map_err(foreign)?;
         let table = &self.reading.table;

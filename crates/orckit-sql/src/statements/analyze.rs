@@ -109,11 +109,11 @@ impl Run<'_> {
         let (database, name) = (backticked(table.name.database()), backticked(table.name.table()));
         let sql = format!("SELECT {} FROM {database}.{name} WHERE {condition}", inputs.join(", "));
         let query = orckit_hive::parse_query(&mut orckit_hive::parser(&sql)?)?;
-        let prepared = self.prepare(*query, |plan| {
+        let mut prepared = self.prepare(*query, |plan| {
             Ok(LogicalPlanBuilder::from(plan).aggregate(groups, measures)?.build()?)
         })?;
         let mut results = Vec::new();
-        self.session.engine.run(&prepared.job, &self.session.monitor, |batch| {
+        prepared.run(self.session, |batch| {
             for row in (0..batch.num_rows()).map(|row| batch.slice(row, 1)) {
                 let values = row.columns()[..keys.len()].iter().map(first_as_text);
                 results.push((values.collect::<Result<_>>()?, statistics_of(&row, columns)?));

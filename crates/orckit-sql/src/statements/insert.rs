@@ -148,7 +148,7 @@ impl Run<'_> {
 
     fn write(
         &mut self,
-        prepared: Prepared,
+        mut prepared: Prepared,
         table: &Table,
         known: &Partitions,
         fixed: Vec<Option<Option<String>>>,
@@ -163,7 +163,7 @@ impl Run<'_> {
             return Ok(partitions);
         }
         let mut sink = Sink::new(table, known, fixed, commit, nanoseconds, engine.memory_limit)?;
-        engine.run(&prepared.job, monitor, |batch| {
+        prepared.run(self.session, |batch| {
             monitor.count_written(batch.num_rows());
             sink.write(&batch).map_err(while_writing(table))
         })?;

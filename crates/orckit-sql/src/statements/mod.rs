@@ -34,6 +34,8 @@ const LOCK_POLL: Duration = Duration::from_millis(20);
 pub(crate) struct Attempt {
     /// It ran out of memory, so it must be planned with operators that spill.
     sparing: bool,
+    /// It failed under guessed types, so files must be read through before it is planned.
+    types_checked: bool,
     /// These columns hold timestamps too fine for Parquet's microseconds.
     nanoseconds: BTreeSet<String>,
 }
@@ -50,6 +52,10 @@ impl Attempt {
             return Ok(());
         }
         match error {
+            Error::File(orckit_io::Error::Widened) if !self.types_checked => {
+                self.types_checked = true;
+                Ok(())
+            }
             Error::File(orckit_io::Error::TooPrecise { column, .. })
                 if !self.nanoseconds.contains(&column) =>
             {

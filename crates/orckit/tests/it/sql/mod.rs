@@ -1,6 +1,7 @@
 //! `orckit sql`.
 
 mod commits;
+mod guesses;
 mod scans;
 mod scripts;
 mod statements;
