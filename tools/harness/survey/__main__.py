@@ -18,7 +18,7 @@ from harness.bench.run import check_rows
 from harness.markdown import print_table
 from harness.orckit import Orckit
 from harness.paths import DATA
-from harness.survey import profile
+from harness.survey import floors
 from harness.survey.contests import SCAN, Contest, contests
 from harness.survey.samples import SAMPLES, Sample
 from harness.timing import Timing
@@ -82,7 +82,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/survey", description=__doc__)
     parser.add_argument("--shape", nargs="+", choices=SAMPLES, default=list(SAMPLES))
     parser.add_argument("--job", type=re.compile, default="", help="the jobs that match a regex")
-    parser.add_argument("--profile", action="store_true", help="profile each miss with perf")
+    parser.add_argument("--profile", action="store_true", help="measure the floors of each miss")
     orckit.add_binary_option(parser)
     options = parser.parse_args()
     tool = orckit.find(options.binary, release=True, sql=True)
@@ -96,14 +96,18 @@ def main() -> None:
                 lead = leads.setdefault(contest.job, {})[sample.name] = theirs / ours
                 row: list[object] = [sample.name, contest.job, ours * 1e3, peer, theirs * 1e3, lead]
                 if options.profile and lead < _TARGET:
-                    command = [tool.binary, *contest.arguments]
-                    row += profile.shares(
-                        command, partial(_clear, contest.target), scratch
-                    ).values()
+                    _clear(contest.target)
+                    shares = floors.shares([tool.binary, *contest.arguments], scratch)
+                    # A scan's time leaves out the start.
+                    fixed = floors.start_and_write(tool, contest.target, scratch)
+                    fixed *= contest.job != SCAN
+                    best = theirs / max(fixed, ours * shares.total() / 100)
+                    row += [*shares.values(), fixed * 1e3, best]
                 yield row
 
     header = ["input", "job", "orckit", "best peer", "its time", "speed"]
-    header += [f"% {name}" for name in profile.FLOORS if options.profile]
+    header += [f"% {name}" for name in floors.SHARES if options.profile]
+    header += ["start and write", "speed at best"] if options.profile else []
     with tempfile.TemporaryDirectory(dir=DATA, prefix=".run-") as scratch:
         print_table("Milliseconds", header, rows(Path(scratch)))
     _print_ranking(leads, options.shape)
