@@ -144,6 +144,13 @@ pub(super) fn date(out: &mut Vec<u8>, days: i32) {
     }
 }
 
+/// The seconds of a day as the bytes of `HH:MM:SS`.
+#[inline(always)]
+pub(super) fn clock(time: u32) -> u64 {
+    let number = time / 3600 * 1_000_000 + time / 60 % 60 * 1000 + time % 60;
+    spread(number.into()) | u64::from_le_bytes(*b"00:00:00")
+}
+
 /// `YYYY-MM-DD HH:MM:SS`, and any fraction without its trailing zeros.
 #[inline(always)]
 pub(super) fn timestamp(out: &mut Vec<u8>, nanos: i128) {
@@ -153,9 +160,7 @@ pub(super) fn timestamp(out: &mut Vec<u8>, nanos: i128) {
     };
     put(out, day, 10);
     out.push(b' ');
-    let time = seconds.rem_euclid(86_400) as u64;
-    let clock = spread(time / 3600 * 1_000_000 + time / 60 % 60 * 1000 + time % 60);
-    put(out, (clock | u64::from_le_bytes(*b"00:00:00")).to_le_bytes(), 8);
+    put(out, clock(seconds.rem_euclid(86_400) as u32).to_le_bytes(), 8);
     if fraction != 0 {
         let later = spread(u64::from(fraction) % EIGHT_DIGITS);
         put(out, [b'.', b'0' + (u64::from(fraction) / EIGHT_DIGITS) as u8], 2);

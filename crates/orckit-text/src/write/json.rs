@@ -35,7 +35,17 @@ pub(super) fn render(values: Values, style: CellStyle) -> Render<'static> {
 fn value(kind: Kind, style: CellStyle) -> Render<'static> {
     let plain = style == CellStyle::Plain;
     match kind {
-        Kind::Text(texts, None) => Box::new(move |row, out| string(out, texts.get(row).as_bytes())),
+        Kind::Text(texts, None) => Box::new(move |row, out| {
+            let (len, bytes) = texts.onward(row);
+            match bytes.first_chunk() {
+                Some(window) if is_short_and_plain(window, len) => {
+                    out.push(b'"');
+                    digits::put(out, *window, len);
+                    out.push(b'"');
+                }
+                _ => string(out, &bytes[..len]),
+            }
+        }),
         Kind::Text(..) => as_string(bare(kind, style)),
         Kind::Binary(values) if plain => {
             in_quotes(move |row, out| digits::hex(out, values.value(row)))
@@ -150,9 +160,23 @@ fn as_string(render: Render<'static>) -> Render<'static> {
     })
 }
 
-#[inline]
+#[inline(always)]
+fn special(byte: u8) -> bool {
+    (byte < 0x20) | (byte == b'"') | (byte == b'\\')
+}
+
+/// Whether a string of `len` bytes lies within `window`, and needs no escape. A fixed length spares
+/// the loop its unpredictable end.
+#[inline(always)]
+fn is_short_and_plain(window: &[u8; 32], len: usize) -> bool {
+    let mut found = 0;
+    for (at, &byte) in window.iter().enumerate() {
+        found |= u8::from(special(byte) & ((at as u8) < len as u8));
+    }
+    (len <= window.len()) & (found == 0)
+}
+
 fn string(out: &mut Vec<u8>, text: &[u8]) {
-    let special = |byte: u8| (byte < 0x20) | (byte == b'"') | (byte == b'\\');
     out.push(b'"');
     if !text.iter().fold(false, |any, &byte| any | special(byte)) {
         out.extend_from_slice(text);

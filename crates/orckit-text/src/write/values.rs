@@ -52,6 +52,27 @@ pub(super) enum Texts {
 }
 
 impl Texts {
+    /// A cell's length, and the bytes from its start to the end of its buffer.
+    #[inline(always)]
+    pub fn onward(&self, row: usize) -> (usize, &[u8]) {
+        match self {
+            Self::Contiguous(array) => {
+                let (start, end) = (array.value_offsets()[row], array.value_offsets()[row + 1]);
+                ((end - start) as usize, &array.value_data()[start as usize..])
+            }
+            Self::Views(array) => match array.views()[row] {
+                // A view holds up to 12 bytes itself.
+                view if view as u32 <= 12 => {
+                    (view as u32 as usize, &array.views().inner()[16 * row + 4..])
+                }
+                view => {
+                    let buffer = &array.data_buffers()[(view >> 64) as u32 as usize];
+                    (view as u32 as usize, &buffer[(view >> 96) as usize..])
+                }
+            },
+        }
+    }
+
     #[inline(always)]
     pub fn get(&self, row: usize) -> &str {
         match self {

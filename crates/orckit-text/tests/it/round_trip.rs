@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::*;
 use arrow_schema::DataType;
 use fastrand::Rng;
@@ -36,7 +37,8 @@ fn random_batch(rng: &mut Rng, rows: usize) -> RecordBatch {
     };
     let nanos = |rng: &mut Rng| {
         let unit = 10i128.pow(rng.u32(..=9));
-        rng.i128(-62_135_596_800_000_000_000..253_402_300_800_000_000_000) / unit * unit
+        let any = rng.i128(-62_135_596_800_000_000_000..253_402_300_800_000_000_000);
+        (if rng.bool() { any } else { rng.i64(..).into() }) / unit * unit
     };
     let arrays: Vec<ArrayRef> = vec![
         Arc::new(column::<BooleanArray, _>(rng, rows, Rng::bool)),
@@ -123,7 +125,10 @@ fn arrow_and_the_csv_crate_read_the_same_values() {
     }
     for (row, line) in write(&batch, WriteFormat::JsonLines).unwrap().lines().enumerate() {
         let object: serde_json::Value = serde_json::from_str(line).unwrap();
-        assert_eq!(object["i"].as_str(), batch.column(8).is_valid(row).then(|| &records[row][8]));
+        for (name, position) in [("i", 8), ("k", 10), ("l", 11), ("m", 12)] {
+            let cell = batch.column(position).is_valid(row).then(|| &records[row][position]);
+            assert_eq!(object[name].as_str(), cell);
+        }
     }
 }
 
@@ -167,6 +172,19 @@ fn decimals_of_every_length_and_scale_are_printed_as_arrow_prints_them() {
         let expected = Vec::from_iter((0..array.len()).map(|row| array.value_as_string(row)));
         let batch = RecordBatch::try_from_iter([("x", Arc::new(array) as ArrayRef)]).unwrap();
         assert_eq!(Vec::from_iter(write(&batch, csv()).unwrap().lines().skip(1)), expected);
+    }
+}
+
+#[test]
+fn strings_inside_lists_are_escaped_as_serde_json_escapes_them() {
+    let texts = random_batch(&mut Rng::with_seed(5), 1000).column(8).clone();
+    let expected = serde_json::json!({ "x": Vec::from_iter(texts.as_string_view()) });
+    for form in [DataType::Utf8View, DataType::Utf8] {
+        let items = arrow_cast::cast(&texts, &form).unwrap();
+        let field = arrow_schema::Field::new_list_field(form, true);
+        let list: ArrayRef = Arc::new(FixedSizeListArray::new(field.into(), 1000, items, None));
+        let batch = RecordBatch::try_from_iter([("x", list)]).unwrap();
+        assert_eq!(write(&batch, WriteFormat::JsonLines).unwrap(), format!("{expected}\n"));
     }
 }
 
