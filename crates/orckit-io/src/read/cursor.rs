@@ -36,6 +36,10 @@ impl Cursor {
         Ok(Cursor { source: Arc::new(self.source.read_range(0..self.size)?), ..self })
     }
 
+    pub(super) fn is_remote(&self) -> bool {
+        self.source.is_remote()
+    }
+
     /// The same file, prepared for reading it through.
     pub(super) fn for_whole(self) -> Cursor {
         if !self.source.is_remote() {

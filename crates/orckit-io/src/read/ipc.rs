@@ -4,6 +4,7 @@
 //! length a damaged file states.
 
 use std::collections::HashMap;
+use std::io;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
@@ -61,18 +62,16 @@ impl Stored {
     }
 }
 
-/// A message whose buffers are left for the thread that decodes them to read.
+/// A message whose buffers may be left for the thread that decodes them to read.
 struct Found {
     metadata: Bytes,
-    file: Cursor,
-    body_start: u64,
     body_length: u64,
+    body: Box<dyn FnOnce() -> io::Result<Bytes> + Send>,
 }
 
 impl Found {
     fn read(self) -> Result<Stored> {
-        let body = self.file.fetch(self.body_start, self.body_length)?.into();
-        Ok(Stored { metadata: self.metadata, body })
+        Ok(Stored { metadata: self.metadata, body: (self.body)()?.into() })
     }
 }
 
@@ -82,6 +81,8 @@ struct Messages {
     /// Where a file's messages start, dictionaries first. A stream's follow one another.
     listed: Option<std::vec::IntoIter<u64>>,
     position: u64,
+    /// A remote file is fetched ahead, which pays only if it is read in order.
+    in_order: bool,
 }
 
 impl Messages {
@@ -119,8 +120,10 @@ impl Messages {
         }
         let metadata = self.bytes(length.into())?;
         let body_length = root_as_message(&metadata).map_err(damaged)?.bodyLength() as u64;
-        let (body_start, file) = (self.skip(body_length)?, self.file.clone());
-        Ok(Some(Found { metadata, file, body_start, body_length }))
+        let (start, file) = (self.skip(body_length)?, self.file.clone());
+        let early = self.in_order.then(|| file.fetch(start, body_length));
+        let body = Box::new(move || early.unwrap_or_else(|| file.fetch(start, body_length)));
+        Ok(Some(Found { metadata, body_length, body }))
     }
 
     /// Reads the schema, and in a file the places of the messages.
@@ -166,7 +169,8 @@ pub(super) struct IpcRows {
 
 impl IpcRows {
     pub fn open(file: Cursor) -> Result<IpcRows> {
-        let mut messages = Messages { file: file.for_whole(), listed: None, position: 0 };
+        let in_order = file.is_remote();
+        let mut messages = Messages { file: file.for_whole(), listed: None, position: 0, in_order };
         Ok(IpcRows {
             schema: guarded(|| messages.start())?,
             columns: [].into(),
@@ -189,6 +193,7 @@ impl IpcRows {
             let (version, large) = (message.version(), found.body_length > LARGE_BYTES);
             if let Some(dictionary) = message.header_as_dictionary_batch() {
                 let stored = found.read()?;
+                // For its check of the buffers' lengths.
                 stored.message()?;
                 let known = Arc::make_mut(&mut self.dictionaries);
                 read_dictionary(&stored.body, dictionary, &self.schema, known, &version)?;
