@@ -53,11 +53,16 @@ impl Pool {
         let (wanted, consumer) = (held.size() + additional, held.consumer());
         // An operator that has spilled everything still needs room for a few batches.
         let small = wanted <= MAX_FLOOR_BYTES.min(self.limit / 4);
-        // A sort's merge reserves again the rows that the sort holds.
-        let last_merge = self.sparing && consumer.name().contains("Merge") && wanted <= self.limit;
+        // The merge of a sort's partitions holds a few batches of each, and cannot do with less.
+        let last_merge = consumer.name().starts_with("SortPreservingMerge");
+        // The merge within one reserves again the rows that the sort holds.
+        let merge = consumer.name().starts_with("ExternalSorterMerge") && wanted <= self.limit;
         // Once rows have gone out, a query cannot start again.
-        let too_late = history.answering && (self.reserved() + additional) / 2 <= self.limit;
-        small || !consumer.can_spill() && (last_merge || too_late)
+        let excused = match history.answering {
+            true => merge || (self.reserved() + additional) / 2 <= self.limit,
+            false => merge && self.sparing,
+        };
+        small || last_merge || excused && !consumer.can_spill()
     }
 }
 
@@ -67,7 +72,7 @@ pub(super) fn answer(batches: SendableRecordBatchStream, job: &Job) -> SendableR
     let (schema, context, irrevocable) = (batches.schema(), job.context.clone(), job.irrevocable);
     let own_schema = schema.clone();
     let answer = stream::once(async move {
-        let (first, rest) = batches.into_future().await;
+        let (first, rest) = batches.fuse().into_future().await;
         let batches = stream::iter(first.transpose()?.map(Ok)).chain(rest).boxed();
         let in_doubt = context.memory_pool().downcast_ref().is_some_and(Pool::start_answering);
         match in_doubt && irrevocable {
@@ -160,9 +165,15 @@ mod tests {
 
     #[test]
     fn no_row_goes_out_ahead_of_a_refusal() {
-        assert_eq!(answered(false, "Merge", LIMIT, true), (false, vec![false]));
-        assert_eq!(answered(false, "Merge", LIMIT, false), (false, vec![true, true]));
-        assert_eq!(answered(false, "Merge", LIMIT / 2, true), (true, vec![true, false]));
+        assert_eq!(answered(false, "ExternalSorterMerge[0]", LIMIT, true), (false, vec![false]));
+        assert_eq!(
+            answered(false, "ExternalSorterMerge[0]", LIMIT, false),
+            (false, vec![true, true])
+        );
+        assert_eq!(
+            answered(false, "ExternalSorterMerge[0]", LIMIT / 2, true),
+            (true, vec![true, false])
+        );
     }
 
     #[test]
@@ -170,5 +181,10 @@ mod tests {
         assert!(answered(true, "ExternalSorterMerge[0]", LIMIT, false).0);
         assert!(!answered(true, "ExternalSorterMerge[0]", LIMIT + 1, false).0);
         assert!(!answered(true, "CrossJoinExec", LIMIT, false).0);
+    }
+
+    #[test]
+    fn the_merge_of_sorted_partitions_is_never_refused() {
+        assert!(answered(false, "SortPreservingMergeExec[0]", 3 * LIMIT, false).0);
     }
 }

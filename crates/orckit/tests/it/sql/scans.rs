@@ -144,7 +144,7 @@ fn joins_sorts_and_aggregates_spill() {
 
 #[test]
 fn the_next_spill_clears_the_files_of_a_killed_query() {
-    let workspace = with_numbers(200_000, 5);
+    let workspace = with_numbers(400_000, 5);
     let temporary = workspace.path("temporary");
     std::fs::create_dir(&temporary).unwrap();
     let sort = || {
