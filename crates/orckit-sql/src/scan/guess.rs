@@ -18,7 +18,6 @@ use super::source::Batches;
 use crate::Monitor;
 
 /// The names, in lower case, of all columns whose types may have shaped a plan.
-#[derive(Default)]
 pub(crate) struct Named(HashSet<String>);
 
 impl Named {

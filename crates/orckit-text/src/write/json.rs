@@ -3,7 +3,7 @@
 use arrow_schema::Schema;
 
 use super::cell::{CellStyle, bare};
-use super::shortcut::{PlainText, Shortcuts};
+use super::shortcut::{PlainText, Shortcuts, any_among_first};
 use super::tile::{Field, LineStyle, write_lines};
 use super::values::{Kind, Values, items, or_null, separated};
 use super::{Render, digits, java};
@@ -37,8 +37,8 @@ fn value(kind: Kind, style: CellStyle) -> Render<'static> {
     match kind {
         Kind::Text(texts, None) => Box::new(move |row, out| {
             let (len, bytes) = texts.onward(row);
-            match bytes.first_chunk() {
-                Some(window) if is_short_and_plain(window, len) => {
+            match bytes.first_chunk::<32>() {
+                Some(window) if len <= window.len() && !any_among_first(window, len, special) => {
                     out.push(b'"');
                     digits::put(out, *window, len);
                     out.push(b'"');
@@ -163,17 +163,6 @@ fn as_string(render: Render<'static>) -> Render<'static> {
 #[inline(always)]
 fn special(byte: u8) -> bool {
     (byte < 0x20) | (byte == b'"') | (byte == b'\\')
-}
-
-/// Whether a string of `len` bytes lies within `window`, and needs no escape. A fixed length spares
-/// the loop its unpredictable end.
-#[inline(always)]
-fn is_short_and_plain(window: &[u8; 32], len: usize) -> bool {
-    let mut found = 0;
-    for (at, &byte) in window.iter().enumerate() {
-        found |= u8::from(special(byte) & ((at as u8) < len as u8));
-    }
-    (len <= window.len()) & (found == 0)
 }
 
 fn string(out: &mut Vec<u8>, text: &[u8]) {

@@ -10,8 +10,8 @@ mod text;
 use std::ops::Range;
 
 use moments::{dates, timestamps};
-use numbers::{decimals, doubles, long_doubles, numbers};
-pub(super) use text::PlainText;
+use numbers::{decimals, doubles, long_doubles, numbers, wide_decimals};
+pub(super) use text::{PlainText, any_among_first};
 
 use super::tile::{Spans, Tile};
 use super::values::Kind;
@@ -62,7 +62,7 @@ impl Shortcuts {
                 numbers(&lanes(&values[rows], |value| value), scale, tile, spans)
             }
             (&Kind::SmallDecimal(ref values, scale), _) => {
-                decimals(&lanes(&values[rows], i128::from), scale, tile, spans)
+                wide_decimals(&lanes(&values[rows], i128::from), scale, tile, spans)
             }
             (&Kind::Decimal(ref values, scale), _) => {
                 decimals(&lanes(&values[rows], |value| value), scale, tile, spans)

@@ -87,7 +87,12 @@ pub(super) fn decimals(
 
 /// Decimals of up to 32 digits, at least one of them before the point.
 #[inline(always)]
-fn wide_decimals(values: &[i128; GROUP], scale: u8, tile: &mut Tile, spans: &mut Spans) -> u64 {
+pub(super) fn wide_decimals(
+    values: &[i128; GROUP],
+    scale: u8,
+    tile: &mut Tile,
+    spans: &mut Spans,
+) -> u64 {
     const DIGITS: usize = 32;
     // A byte for the sign, the digits, and room to move the fraction.
     const SLOT: usize = 2 + 2 * DIGITS;

@@ -61,6 +61,21 @@ impl PlainText {
     }
 }
 
+/// Whether `test` holds for any of a window's first `len` bytes. Looking at the whole window spares
+/// the loop an unpredictable end.
+#[inline(always)]
+pub(in crate::write) fn any_among_first<const N: usize>(
+    window: &[u8; N],
+    len: usize,
+    test: impl Fn(u8) -> bool,
+) -> bool {
+    let mut found = 0u8;
+    for (at, &byte) in window.iter().enumerate() {
+        found |= u8::from(test(byte) & ((at as u8) < len as u8));
+    }
+    found != 0
+}
+
 struct Copier<'a> {
     plain: PlainText,
     lens: &'a [u32; GROUP],
@@ -85,11 +100,8 @@ impl Copier<'_> {
         for i in set_bits(cells) {
             let Some(window) = from(i).first_chunk::<N>() else { continue };
             let len = (self.lens[i] as usize).min(N);
-            let mut special = 0u8;
-            for (at, &byte) in window.iter().enumerate() {
-                special |= u8::from(rule.is_special(byte) & ((at as u8) < len as u8));
-            }
-            plain |= u64::from((special == 0) & rule.may_start(window[0])) << i;
+            let special = any_among_first(window, len, |byte| rule.is_special(byte));
+            plain |= u64::from(!special & rule.may_start(window[0])) << i;
             slots[i][1..=N].copy_from_slice(window);
             (slots[i][0], slots[i][1 + len]) = (b'"', b'"');
             self.spans.starts[i] = start + (i * SLOT) as u32 + 1 - self.quotes;
